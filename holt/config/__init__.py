@@ -1,0 +1,1 @@
+"""Private. holt.yml: its model, its schema and the YAML reader."""

@@ -1,0 +1,134 @@
+"""From a workspace's holt.yml to a `Config`, with every problem reported at once."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from holt import plugins
+from holt.config import schema
+from holt.config import values as v
+from holt.config.location import config_path
+from holt.config.model import Agent, Config
+from holt.config.yaml_file import KeyPath, YamlFile, read_yaml
+from holt.errors import HoltError
+
+_CI_CONFIGURATION = (
+    "/.github/workflows/",
+    "/.github/actions/",
+    "/.gitlab-ci.yml",
+    "/.circleci/",
+    "/.buildkite/",
+    "/.ci/",
+    "/.travis.yml",
+    "/azure-pipelines.yml",
+    "/Jenkinsfile",
+)
+_RESERVED_NAMES = ("user", "orchestrator")
+_BID_KEYS = ("bids", "bidding_strategy", "bid_script", "synchronize")
+
+
+def load_config(root: Path, warn: Callable[[str], object] = lambda message: None) -> Config:
+    file = read_yaml(config_path(root))
+    data = {} if file.data is None else file.data
+    top = file.check(schema.TOP, data) or {}
+    written = data if isinstance(data, dict) else {}
+    sandbox = _plugin_name(file, plugins.SANDBOXES, written.get("sandbox"), ("sandbox",)) or "bwrap"
+    entries = written["agents"] if isinstance(written.get("agents"), dict) else {}
+    agents = [_agent(file, name, entry or {}, sandbox) for name, entry in entries.items()]
+    file.raise_problems("Correct those lines. docs/configuration.md describes every key.")
+    for warning in file.warnings:
+        warn(warning)
+    team = {agent.name: agent for agent in agents if agent}
+    budget, services = top.get("budget", {}), top.get("services", {})
+    return Config(
+        agents=team,
+        sandbox=sandbox,
+        protect=top.get("protect", _default_protect(team)),
+        **top.get("orchestrator", {}),
+        **_present(
+            setup=top.get("setup"),
+            copy=top.get("copy"),
+            mounts=top.get("mounts"),
+            budget_usd=budget.get("usd"),
+            budget_minutes=budget.get("minutes"),
+            redis_image=services.get("redis", {}).get("image"),
+            orchestrator_base_image=services.get("orchestrator", {}).get("base_image"),
+        ),
+    )
+
+
+def _present(**fields: Any) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+def _default_protect(team: dict[str, Agent]) -> list[str]:
+    folders = sorted({agent.build_context for agent in team.values()} - {"", "."})
+    return ["/holt.yml", "/holt.yaml", "/.holt/", *(f"/{f}/" for f in folders), *_CI_CONFIGURATION]
+
+
+def _plugin_name(file: YamlFile, group: str, written: Any, at: KeyPath) -> str | None:
+    if not isinstance(written, str):
+        return None
+    name: str | None = file.check(v.one_of(*plugins.available(group)), written, at)
+    return name
+
+
+def _agent(file: YamlFile, name: str, entry: Any, default_sandbox: str) -> Agent | None:
+    at = ("agents", name)
+    if not re.fullmatch(r"[A-Za-z0-9-]{1,64}", name) or name in _RESERVED_NAMES:
+        file.complain(at, "a name is 1 to 64 letters, digits or hyphens, not user or orchestrator")
+    elif not name[0].isupper():
+        file.warn(at, "agent names start with a capital letter by convention")
+    written = entry if isinstance(entry, dict) else {}
+    sandbox = _plugin_name(file, plugins.SANDBOXES, written.get("sandbox"), (*at, "sandbox"))
+    driver_at = (*at, "driver")
+    driver_name = _plugin_name(file, plugins.DRIVERS, written.get("driver") or "command", driver_at)
+    try:
+        driver = plugins.load(plugins.DRIVERS, driver_name) if driver_name else None
+    except HoltError as error:
+        file.complain(driver_at, f"{error.title}: {error.explanation}")
+        driver = None
+    keys = file.check({**schema.AGENT, **(driver.options if driver else {})}, entry, at)
+    if isinstance(entry, dict):
+        _check_combination(file, at, entry, needs_command=bool(driver and driver.needs_command))
+    if keys is None or driver is None or driver_name is None:
+        return None
+    controller = "mode" in keys
+    work = {**keys, **keys.get("worker", {})} if controller else keys
+    image = work.get("image", "")
+    return Agent(
+        name=name,
+        driver=driver_name,
+        sandbox=sandbox or ("docker" if image else default_sandbox),
+        image=image,
+        bid_image=keys.get("image", image),
+        writable=work.get("workspace", {}).get("mode") == "rw",
+        network=keys.get("network", driver.default_network),
+        max_concurrent=work.get("max_concurrent") or 1,
+        controller=controller,
+        review_stage=driver.review_stage,
+        options={str(key): keys[str(key)] for key in driver.options if str(key) in keys},
+        **_present(
+            command=work.get("command"),
+            build_context=keys.get("build", {}).get("context"),
+            dockerfile=keys.get("build", {}).get("dockerfile"),
+            **{key: keys.get(key) for key in ("environment", "timeout", "resources")},
+            **{key: keys.get(key) for key in ("health_check", *_BID_KEYS)},
+        ),
+    )
+
+
+def _check_combination(
+    file: YamlFile, at: KeyPath, entry: dict[str, Any], *, needs_command: bool
+) -> None:
+    bid_keys = [key for key in _BID_KEYS if key in entry]
+    if not bid_keys:
+        file.complain(at, "say when it works, with bids, bidding_strategy or bid_script")
+    if "synchronize" in bid_keys and len(bid_keys) > 1:
+        file.complain((*at, "synchronize"), f"cannot be combined with {bid_keys[0]}")
+    if "mode" in entry:
+        if "worker" not in entry:
+            file.complain((*at, "worker"), "this key is required with `mode: controller`")
+    elif needs_command and "command" not in entry:
+        file.complain((*at, "command"), "this key is required")

@@ -1,0 +1,95 @@
+"""A team's configuration after validation. Plain data, so that the orchestrator can read it."""
+
+import dataclasses
+import fnmatch
+import hashlib
+import json
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+BIDS = ("review", "claim", "exclusive", "ignore")
+_VARIABLE = re.compile(r"\$(?:\$|\{(\w+)\}|([A-Za-z_]\w*))")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Agent:
+    """One member of a team. `options` holds the keys that its driver declares."""
+
+    name: str
+    driver: str = "command"
+    sandbox: str = "bwrap"
+    command: Sequence[str] = ()
+    image: str = ""
+    build_context: str = ""
+    dockerfile: str = "Dockerfile"
+    writable: bool = False
+    environment: Mapping[str, str] = field(default_factory=dict)
+    network: str | Sequence[str] = "full"
+    timeout: float = 1800
+    resources: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
+    health_check: Mapping[str, Any] = field(default_factory=dict)
+    options: Mapping[str, Any] = field(default_factory=dict)
+    bids: Mapping[str, str] = field(default_factory=dict)
+    bidding_strategy: str = ""
+    bid_script: Sequence[str] = ()
+    bid_image: str = ""
+    synchronize: Mapping[str, Any] = field(default_factory=dict)
+    controller: bool = False
+    max_concurrent: int = 1
+    review_stage: int = 0
+
+
+def fixed_bid(agent: Agent, artefact_type: str) -> str:
+    """The bid that needs no script: the first pattern of `bids` to match, else the strategy."""
+    for pattern, bid in agent.bids.items():
+        if fnmatch.fnmatchcase(artefact_type, pattern):
+            return bid
+    return agent.bidding_strategy or "ignore"
+
+
+def host_variables(agent: Agent) -> set[str]:
+    """The names of the host's variables that an agent's `environment` draws on."""
+    found = (_VARIABLE.findall(template) for template in agent.environment.values())
+    return {braced or bare for pairs in found for braced, bare in pairs if braced or bare}
+
+
+def expand_environment(agent: Agent, host: Mapping[str, str]) -> dict[str, str]:
+    def value_of(found: re.Match[str]) -> str:
+        return "$" if found[0] == "$$" else host.get(found[1] or found[2], "")
+
+    return {name: _VARIABLE.sub(value_of, text) for name, text in agent.environment.items()}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Config:
+    """All of holt.yml. It names the host's variables but never holds their values."""
+
+    agents: Mapping[str, Agent] = field(default_factory=dict)
+    sandbox: str = "bwrap"
+    setup: Sequence[str] = ()
+    copy: Sequence[str] = ()
+    mounts: Sequence[str] = ()
+    protect: Sequence[str] = ()
+    budget_usd: float = 10
+    budget_minutes: float = 120
+    max_review_iterations: int = 3
+    max_jobs: int = 200
+    bid_timeout: float = 30
+    redis_image: str = "redis:7-alpine"
+    orchestrator_base_image: str = "python:3.12-slim"
+
+    def _to_json(self) -> str:
+        return json.dumps(dataclasses.asdict(self))
+
+    @classmethod
+    def _from_json(cls, text: str) -> Self:
+        fields = json.loads(text)
+        agents = {name: Agent(**agent) for name, agent in fields.pop("agents").items()}
+        return cls(agents=agents, **fields)
+
+    @property
+    def digest(self) -> str:
+        """The SHA-256 of the meaning: comments and layout do not change it."""
+        return hashlib.sha256(self._to_json().encode()).hexdigest()

@@ -1,0 +1,110 @@
+"""The keys of holt.yml. A driver adds its own to an agent's through `Driver.options`."""
+
+import re
+from typing import Any
+
+from voluptuous import Invalid, Required
+
+from holt.config import values as v
+from holt.config.model import BIDS
+
+_bid = v.one_of(*BIDS)
+
+
+def _version(value: Any) -> str:
+    if v.text(value).strip() not in ("1.0", "1"):
+        raise Invalid(f"this holt reads version 1.0, not '{value}'")
+    return "1.0"
+
+
+def _bids(value: Any) -> dict[str, str]:
+    if not isinstance(value, dict):
+        raise Invalid("expected artefact types and bids, such as {CodeCommit: review}")
+    return {pattern: _bid(bid) for pattern, bid in value.items()}
+
+
+def _network(value: Any) -> str | list[str]:
+    if isinstance(value, str) and value.strip().lower() in ("none", "full"):
+        return value.strip().lower()
+    hosts = [host.strip().lower() for host in v.texts(value)]
+    for host in hosts:
+        if not re.fullmatch(r"(\*\.)?[a-z0-9]([a-z0-9.-]*[a-z0-9])?(:\d{1,5})?", host):
+            raise Invalid(f"expected none, full or a list of host names, not '{host}'")
+    return hosts or "none"
+
+
+def _setup(value: Any) -> list[str]:
+    return v.command(value) if isinstance(value, list) else ["sh", "-ec", v.text(value).strip()]
+
+
+def _paths(value: Any) -> list[str]:
+    return [v.relative_path(path) for path in v.texts(value)]
+
+
+def _agents(value: Any) -> dict[str, Any]:
+    if not isinstance(value, dict) or not value:
+        raise Invalid("expected at least one agent, as `Name:` with its keys indented below")
+    return value
+
+
+_WORKSPACE = {"mode": v.one_of("ro", "rw")}
+_AMOUNTS = {"cpus": v.number, "memory": v.memory, "pids": v.count}
+_RESOURCES = {"limits": _AMOUNTS, "reservations": _AMOUNTS}
+
+AGENT: dict[Any, Any] = {
+    "driver": v.text,
+    "sandbox": v.text,
+    "command": v.command,
+    "image": v.text,
+    "build": {"context": v.relative_path, "dockerfile": v.relative_path},
+    "workspace": _WORKSPACE,
+    "environment": v.environment,
+    "network": _network,
+    "timeout": v.duration,
+    "max_concurrent": v.count,
+    "resources": _RESOURCES,
+    "health_check": {"command": v.command, "interval": v.duration, "timeout": v.duration},
+    "bids": _bids,
+    "bidding_strategy": _bid,
+    "bid_script": v.command,
+    "synchronize": {
+        Required("on"): {
+            Required("ancestor_type"): v.text,
+            Required("require_descendants"): v.texts,
+        },
+        "bid": v.one_of("claim", "exclusive"),
+    },
+    "mode": v.one_of("controller"),
+    "worker": {
+        "image": v.text,
+        Required("command"): v.command,
+        "max_concurrent": v.count,
+        "workspace": _WORKSPACE,
+    },
+    # Accepted for the sake of existing files; they have no effect.
+    "role": object,
+    "strategy": v.one_of("reuse", "fresh_per_call"),
+    "replicas": v.count,
+    "prompts": object,
+}
+
+TOP: dict[Any, Any] = {
+    Required("version"): _version,
+    Required("agents"): _agents,
+    "sandbox": v.text,
+    "setup": _setup,
+    "copy": _paths,
+    "mounts": v.texts,
+    "protect": v.texts,
+    "budget": {"usd": v.number, "minutes": v.number},
+    "orchestrator": {
+        "max_review_iterations": v.count,
+        "max_jobs": v.count,
+        "bid_timeout": v.duration,
+    },
+    "services": {
+        "redis": {"image": v.text, "resources": object},
+        "orchestrator": {"base_image": v.text, "image": v.text, "resources": object},
+    },
+    "forge": object,  # validated by the command that reads it
+}

@@ -1,0 +1,25 @@
+"""Durations as users write them: `90s`, `1h30m`, `1.5h`."""
+
+import re
+
+_SECONDS = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600}
+_PART = r"(\d+(?:\.\d*)?|\.\d+)\s*(ns|us|µs|ms|s|m|h)\s*"
+
+
+def parse_duration(text: str) -> float:
+    """Return seconds. A bare number is seconds already."""
+    cleaned = text.strip().lower()
+    if re.fullmatch(r"\d+(\.\d+)?", cleaned):
+        return float(cleaned)
+    if not re.fullmatch(f"(?:{_PART})+", cleaned):
+        raise ValueError(f"'{text}' is not a duration such as 90s, 30m or 1h30m")
+    return sum(float(number) * _SECONDS[unit] for number, unit in re.findall(_PART, cleaned))
+
+
+def format_duration(seconds: float) -> str:
+    if seconds < 10:
+        return f"{round(seconds, 1):g}s"
+    minutes, whole_seconds = divmod(round(seconds), 60)
+    hours, minutes = divmod(minutes, 60)
+    parts = [(hours, "h"), (minutes, "m")] if hours else [(minutes, "m"), (whole_seconds, "s")]
+    return "".join(f"{count}{unit}" for count, unit in parts if count)

@@ -1,0 +1,79 @@
+"""Holt's own files: where they live, and how to write, lock and remove them safely."""
+
+import contextlib
+import fcntl
+import os
+import shutil
+import stat
+import sys
+import threading
+from collections.abc import Iterator
+from pathlib import Path
+
+
+def holt_home() -> Path:
+    """The folder for all state: `HOLT_HOME`, else the user's state folder."""
+    if chosen := os.environ.get("HOLT_HOME"):
+        return Path(chosen).expanduser().resolve()
+    if state := os.environ.get("XDG_STATE_HOME"):
+        return Path(state).resolve() / "holt"
+    folder = "Library/Application Support" if sys.platform == "darwin" else ".local/state"
+    return Path.home().resolve() / folder / "holt"
+
+
+def private_folder(path: Path) -> Path:
+    """Make `path`, and each missing parent, for its owner alone."""
+    if not path.is_dir():
+        private_folder(path.parent)
+        path.mkdir(mode=0o700, exist_ok=True)
+    return path
+
+
+def write_atomically(path: Path, data: bytes, mode: int = 0o600) -> None:
+    """A crash leaves the old file or the new one, never part of either."""
+    draft = path.with_name(f".{path.name}.{os.getpid()}.{threading.get_ident()}")
+    try:
+        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, mode), "wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+@contextlib.contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Exclude other threads and processes. The kernel frees the lock if the holder dies."""
+    private_folder(path.parent)
+    with open(path, "ab") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        yield
+
+
+def remove(path: Path) -> None:
+    """Delete a file or a tree, whatever its permissions. Symlinks are never followed."""
+    try:
+        if not stat.S_ISDIR(path.lstat().st_mode):
+            path.unlink()
+            return
+    except (FileNotFoundError, NotADirectoryError):
+        return
+    try:
+        shutil.rmtree(path)
+    except PermissionError:
+        empty(path)
+        path.rmdir()
+
+
+def empty(folder: Path) -> None:
+    """Delete what a folder holds but keep the folder, which a container may have mounted."""
+    folder.mkdir(exist_ok=True)
+    folder.chmod(0o755)
+    for name in os.listdir(folder):
+        remove(folder / name)
+
+
+def is_plain_path(root: Path, relative: str) -> bool:
+    """Whether `relative` stays under `root` with no symlink on the way to it, or at it."""
+    return os.path.realpath(root / relative) == os.path.join(os.path.realpath(root), relative)

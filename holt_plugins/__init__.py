@@ -1,0 +1,1 @@
+"""Private. The built-in plugins: all that holt's own entry points name."""
