@@ -1,0 +1,40 @@
+"""Every configuration an instance has run, so that a workflow keeps the one it began with."""
+
+import json
+from collections.abc import Iterable
+
+from holt.blackboard.link import Link
+from holt.config.model import Config
+
+
+class Configs:
+    def __init__(self, link: Link) -> None:
+        self._link = link
+        self._known: dict[str, Config] = {}
+
+    def __getitem__(self, digest: str) -> Config:
+        if digest not in self._known:
+            text = self._link.redis.hget(self._link.keys.configs, digest)
+            self._known[digest] = Config._from_json(text) if text else Config()
+        return self._known[digest]
+
+    def current_digest(self) -> str:
+        return str(self._link.redis.get(self._link.keys.current_config) or "")
+
+    def make_current(self, config: Config, variables: Iterable[str]) -> None:
+        """`variables` names those of the host's that the team uses and that are set."""
+        keys, transaction = self._link.keys, self._link.transaction()
+        transaction.do("HSET", keys.configs, config.digest, config._to_json())
+        transaction.do("HSET", keys.config_variables, config.digest, json.dumps(sorted(variables)))
+        transaction.do("SET", keys.current_config, config.digest)
+        transaction.commit()
+
+    def variables_of_open_work(self) -> set[str]:
+        redis, keys = self._link.redis, self._link.keys
+        pipeline = redis.pipeline(transaction=False)
+        for workflow_id in redis.smembers(keys.open_workflows):
+            pipeline.hget(keys.workflow(workflow_id), "workflow")
+        digests = {json.loads(text)["config_digest"] for text in pipeline.execute() if text}
+        current = self.current_digest()
+        lists = (redis.hget(keys.config_variables, digest or current) for digest in digests)
+        return {name for names in lists for name in json.loads(names or "[]")}

@@ -1,0 +1,132 @@
+"""One instance's Redis connection, and the transaction that every write goes through."""
+
+import json
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import redis
+from redis.backoff import NoBackoff
+from redis.retry import Retry
+
+from holt.blackboard.keys import Keys
+from holt.blackboard.records import ORCHESTRATOR, USER, Artefact, Workflow
+from holt.text import compact_json, to_bytes
+
+SOCKET_TIMEOUT = 15
+BLOCK_MS = 10_000  # a blocking read must return before the socket gives up on it
+OUTAGES = (redis.ConnectionError, redis.TimeoutError)
+Announcement = tuple[str, Mapping[str, Any]]
+_CHANNEL_ONLY_EVENTS = ("artefact_created", "claim_created")
+
+
+class Link:
+    def __init__(self, instance: str, host: str, port: int, password: str) -> None:
+        self.keys = Keys(instance)
+        # Typed loosely: redis-py declares every reply as possibly awaitable.
+        self.redis: Any = redis.Redis(
+            host,
+            port,
+            password=password,
+            protocol=2,
+            decode_responses=True,
+            encoding_errors="surrogateescape",
+            socket_connect_timeout=2,
+            socket_timeout=SOCKET_TIMEOUT,
+            retry=Retry(NoBackoff(), 0),  # a retry could repeat a write
+            driver_info=None,
+        )
+
+    def transaction(self) -> "Transaction":
+        return Transaction(self)
+
+    def send(self, message: Mapping[str, Any]) -> None:
+        """Tell the orchestrator something. Once this returns, it is on disk."""
+        transaction = self.transaction()
+        transaction.send(message)
+        transaction.commit()
+
+    def workflow_of(self, artefact_id: str) -> str | None:
+        return dict(self.ids_starting_with(artefact_id + " ", 1)).get(artefact_id)
+
+    def ids_starting_with(self, prefix: str, limit: int) -> list[tuple[str, str]]:
+        """Pairs of an artefact's ID and its workflow's."""
+        low = b"[" + to_bytes(prefix)
+        members = self.redis.zrangebylex(self.keys.artefact_ids, low, low + b"\xff", 0, limit)
+        return [tuple(member.split(" ", 1)) for member in members]
+
+
+class Transaction:
+    """Writes that happen together or not at all: a record, its indexes and its stream entries."""
+
+    def __init__(self, link: Link) -> None:
+        self.keys = link.keys
+        self._pipeline = link.redis.pipeline(transaction=True)
+
+    def do(self, *command: str | bytes | int) -> None:
+        self._pipeline.execute_command(*command)
+
+    def commit(self) -> list[Any]:
+        replies: list[Any] = self._pipeline.execute()
+        return replies
+
+    def set_fields(self, key: str, fields: Mapping[str, Any]) -> None:
+        """Lists and objects are stored as JSON text."""
+        flat: list[str | bytes] = []
+        for name, value in fields.items():
+            flat += (name, to_bytes(value if isinstance(value, str) else compact_json(value)))
+        self.do("HSET", key, *flat)
+
+    def publish(self, channel: str, message: Mapping[str, Any]) -> None:
+        self.do("PUBLISH", channel, to_bytes(compact_json(message)))
+
+    def send(self, message: Mapping[str, Any]) -> None:
+        self.do("XADD", self.keys.inbox, "*", "message", json.dumps(message))
+
+    def add_artefact(self, artefact: Artefact, workflow_id: str) -> None:
+        record = artefact.as_dict()
+        self.set_fields(self.keys.artefact(artefact.id), record)
+        self.index_artefact(artefact, workflow_id)
+        self.publish(self.keys.artefact_channel, record)
+
+    def index_artefact(self, artefact: Artefact, workflow_id: str) -> None:
+        self.do("ZADD", self.keys.artefacts_by_time, _score(artefact.created_at_ms), artefact.id)
+        self.do("ZADD", self.keys.artefact_ids, 0, f"{artefact.id} {workflow_id}")
+        if artefact.produced_by_role not in (USER, ORCHESTRATOR):
+            self.do("ZADD", self.keys.thread(artefact.logical_id), artefact.version, artefact.id)
+
+    def add_workflow(self, workflow: Workflow) -> None:
+        self.set_fields(self.keys.workflow(workflow.id), {"workflow": vars(workflow)})
+        self.do("ZADD", self.keys.workflows_by_time, _score(workflow.created_at_ms), workflow.id)
+        self.do("SADD", self.keys.open_workflows, workflow.id)
+
+    def announce(self, workflow_id: str, events: Sequence[Announcement]) -> None:
+        """Add events to the history, as one entry, and to the Pub/Sub channel."""
+        for name, data in events:
+            if name not in _CHANNEL_ONLY_EVENTS:
+                self.publish(self.keys.workflow_channel, {"event": name, "data": data})
+        self.do(
+            "XADD", self.keys.events, "*", "workflow", workflow_id, "events", json.dumps(events)
+        )
+
+    def acknowledge(self, stream: str, entry_ids: Iterable[str]) -> None:
+        if entry_ids := list(entry_ids):
+            self.do("XACK", stream, "holt", *entry_ids)
+            self.do("XDEL", stream, *entry_ids)
+
+
+class _Score:
+    """A time in thousandths of a millisecond, so that records of one millisecond keep order."""
+
+    def __init__(self) -> None:
+        self._last = 0
+
+    def __call__(self, at_ms: int) -> int:
+        score = at_ms * 1000 + min(999, max(0, time.time_ns() // 1000 - at_ms * 1000))
+        if self._last // 1000 == at_ms:
+            score = max(score, self._last + 1)
+        self._last = score
+        return score
+
+
+_score = _Score()

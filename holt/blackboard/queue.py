@@ -1,0 +1,29 @@
+"""Reading a stream as its one consumer, so that an entry stays until it is acknowledged."""
+
+from collections.abc import Iterator
+
+import redis
+
+from holt.blackboard.link import BLOCK_MS, Link
+
+BATCH = 256
+Entry = tuple[str, str]
+
+
+def consume(link: Link, stream: str) -> Iterator[list[Entry]]:
+    """Yield batches of (entry ID, message), first those that were read but never acknowledged.
+
+    A batch is empty when nothing arrived for a while.
+    """
+    try:
+        link.redis.xgroup_create(stream, "holt", id="0", mkstream=True)
+    except redis.ResponseError as error:
+        if "BUSYGROUP" not in str(error):
+            raise
+    position = "0"
+    while True:
+        reply = link.redis.xreadgroup("holt", "holt", {stream: position}, BATCH, BLOCK_MS)
+        entries = reply[0][1] if reply else []
+        if position != ">":
+            position = entries[-1][0] if entries else ">"
+        yield [(entry_id, (fields or {}).get("message", "")) for entry_id, fields in entries]

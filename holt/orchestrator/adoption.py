@@ -1,0 +1,35 @@
+"""Adopts artefacts that someone adds by hand, with HSET and then PUBLISH."""
+
+import json
+import logging
+
+import redis
+
+from holt.blackboard.link import BLOCK_MS, Link
+from holt.blackboard.posting import adopt
+
+LOG = logging.getLogger(__name__)
+
+
+class Adopter:
+    def __init__(self, link: Link) -> None:
+        self._link = link
+        self._subscription = link.redis.pubsub(ignore_subscribe_messages=True)
+
+    def subscribe(self) -> None:
+        self._subscription.subscribe(self._link.keys.artefact_channel)
+
+    def run(self) -> None:
+        self.subscribe()
+        while True:
+            if message := self._subscription.get_message(timeout=BLOCK_MS / 1000):
+                self._adopt(message["data"])
+
+    def _adopt(self, text: str) -> None:
+        try:
+            record = json.loads(text)
+            if not isinstance(record, dict) or not isinstance(record.get("id"), str):
+                raise ValueError("the message is not a JSON object with an id")
+            adopt(self._link, record["id"])
+        except (ValueError, RecursionError, redis.ResponseError) as error:
+            LOG.warning("ignored a malformed artefact (%s): %.200r", error, text)

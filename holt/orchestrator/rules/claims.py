@@ -1,0 +1,180 @@
+"""A claim's way through its phases: bids, review, parallel work, exclusive work, rework."""
+
+from collections.abc import Sequence
+
+from holt.blackboard.flow import WORK_KINDS, JobRecord, Node
+from holt.blackboard.records import Claim
+from holt.orchestrator.rules import bidding, lineage
+from holt.orchestrator.rules.turn import Turn
+
+CLAIMED_TYPES = ("Standard", "Question", "Answer")
+
+
+def open_claim(turn: Turn, target: Node) -> None:
+    bidding.invite(turn, _add_claim(turn, target))
+
+
+def refuse(turn: Turn, target: Node, objection: str) -> None:
+    """Reject work that breaks one of holt's own rules, before any agent is asked about it."""
+    claim = _add_claim(turn, target)
+    review = turn.add_artefact("Review", "Review", objection, [target.id], summary=objection)
+    announce_verdict(turn, target.id, review, objection)
+    _reject(turn, claim, [review])
+
+
+def announce_verdict(turn: Turn, target_id: str, review: Node, payload: str) -> None:
+    about = {"original_artefact_id": target_id, "reviewer_role": review.role}
+    if review.approves:
+        turn.emit("review_approved", **about)
+    else:
+        start = payload[:201].encode(errors="replace")
+        feedback = start[:200].decode(errors="ignore") + ("..." if len(start) > 200 else "")
+        turn.emit("review_rejected", **about, feedback=feedback)
+
+
+def advance(turn: Turn, claim: Claim) -> bool:
+    """Take the claim's next step, unless it waits for a job. Return whether it moved."""
+    jobs = turn.flow.jobs_of(claim)
+    if any(job.is_open for job in jobs):
+        return False
+    failed = [job for job in jobs if job.state == "failed" and job.kind != "bid"]
+    if failed:
+        _terminate(claim, f"{failed[0].role} failed: {failed[0].reason}")
+    elif claim.status == "pending_assignment":
+        claim.status = "complete"
+    elif len(claim.bids) < len(turn.config.agents):
+        _terminate(claim, "a bid script failed")
+    elif rejections := _rejections(turn, jobs):
+        _reject(turn, claim, rejections)
+    else:
+        _next_phase(turn, claim)
+    return True
+
+
+def _next_phase(turn: Turn, claim: Claim) -> None:
+    workers_wanted = not _is_candidate(turn, claim)
+    parallel, exclusive = bidding.bidders(claim, "claim"), bidding.bidders(claim, "exclusive")
+    if reviewers := _next_reviewers(turn, claim):
+        claim.granted_review_agents += reviewers
+        _grant(turn, claim, "review", reviewers)
+    elif workers_wanted and parallel and not claim.granted_parallel_agents:
+        claim.status, claim.granted_parallel_agents = "pending_parallel", parallel
+        _grant(turn, claim, "claim", parallel)
+    elif workers_wanted and exclusive and not claim.granted_exclusive_agent:
+        claim.status, claim.granted_exclusive_agent = "pending_exclusive", exclusive[0]
+        _grant(turn, claim, "exclusive", exclusive[:1])
+    else:
+        claim.status = "complete"
+
+
+def _next_reviewers(turn: Turn, claim: Claim) -> list[str]:
+    """The cheapest stage that has yet to run: scripts, then models, then people."""
+    done = set(claim.granted_review_agents)
+    if _is_candidate(turn, claim):
+        done |= passed_by(turn, turn.flow.nodes[claim.artefact_id].tree)
+    stages = {
+        role: turn.config.agents[role].review_stage
+        for role in bidding.bidders(claim, "review")
+        if role not in done
+    }
+    return [role for role, stage in stages.items() if stage == min(stages.values())]
+
+
+def passed_by(turn: Turn, tree: str) -> set[str]:
+    """The gates whose latest word on exactly this tree, offered as code, was an approval."""
+    latest = {
+        job.role: review.approves
+        for job, review in turn.flow.verdicts()
+        if review.tree == tree and turn.flow.nodes[job.target_id].type == "CodeCommit"
+    }
+    return {role for role, approves in latest.items() if approves}
+
+
+def _is_candidate(turn: Turn, claim: Claim) -> bool:
+    return turn.flow.candidate is not None and turn.flow.candidate.artefact_id == claim.artefact_id
+
+
+def _rejections(turn: Turn, jobs: Sequence[JobRecord]) -> list[Node]:
+    reviews = (turn.flow.nodes[job.result_id] for job in jobs if job.kind == "review")
+    return [review for review in reviews if not review.approves]
+
+
+def _reject(turn: Turn, claim: Claim, reviews: Sequence[Node]) -> None:
+    reviewers = ", ".join(review.role for review in reviews)
+    _terminate(claim, f"rejected by {reviewers}")
+    rejected = turn.flow.nodes[claim.artefact_id]
+    work = rejected
+    if turn.flow.candidate and _is_candidate(turn, claim):
+        # No agent made the candidate, so it goes back to whoever wrote last.
+        work = turn.flow.nodes[turn.flow.candidate.tip_ids[-1]]
+    limit = turn.config.max_review_iterations
+    if work.role not in turn.config.agents:
+        reason = f"{reviewers} rejected {work.type}, and no agent made it, so none can rework it"
+        turn.fail("MissingAgentConfiguration", reason, work.id)
+    elif limit and work.version - 1 >= limit:
+        reason = (
+            f"{reviewers} still rejected {work.role}'s {work.type} at version {work.version}; "
+            f"max_review_iterations is {limit}"
+        )
+        turn.fail("MaxIterationsExceeded", reason, work.id)
+    else:
+        send_back(turn, work, [review.id for review in reviews], rejected.commit, claim.id)
+
+
+def send_back(
+    turn: Turn, work: Node, feedback_ids: list[str], start: str, original_claim_id: str
+) -> None:
+    """Have an artefact's producer make its next version, starting at the commit `start`."""
+    claim = _add_claim(
+        turn,
+        work,
+        status="pending_assignment",
+        granted_exclusive_agent=work.role,
+        additional_context_ids=feedback_ids,
+    )
+    turn.emit(
+        "feedback_claim_created",
+        feedback_claim_id=claim.id,
+        original_claim_id=original_claim_id,
+        target_agent_role=work.role,
+        iteration=work.version,
+    )
+    _grant(turn, claim, "exclusive", [work.role], start)
+
+
+def _add_claim(turn: Turn, target: Node, **fields: object) -> Claim:
+    claim = Claim(id=turn.new_id(), artefact_id=target.id, **fields)  # type: ignore[arg-type]
+    turn.flow.claims[claim.id] = claim
+    turn.emit("claim_created", **claim.as_dict())
+    return claim
+
+
+def _grant(turn: Turn, claim: Claim, kind: str, roles: Sequence[str], start: str = "") -> None:
+    flow, limit = turn.flow, turn.config.max_jobs
+    if limit and sum(job.kind in WORK_KINDS for job in flow.jobs.values()) + len(roles) > limit:
+        reason = f"the workflow reached its limit of {limit} jobs (orchestrator.max_jobs)"
+        _terminate(claim, reason)
+        turn.fail("MaxJobsExceeded", reason, claim.artefact_id)
+        return
+    target = flow.nodes[claim.artefact_id]
+    for role in roles:
+        turn.add_job(
+            kind,
+            role,
+            claim_id=claim.id,
+            target_id=target.id,
+            context_ids=lineage.context_chain(flow, target, claim.additional_context_ids),
+            feedback_ids=list(claim.additional_context_ids),
+            start=start or lineage.start_commit(flow, target),
+        )
+        turn.emit(
+            "claim_granted",
+            claim_id=claim.id,
+            agent_name=role,
+            grant_type=kind,
+            agent_image_id=turn.images.get(role, ""),
+        )
+
+
+def _terminate(claim: Claim, reason: str) -> None:
+    claim.status, claim.termination_reason = "terminated", reason

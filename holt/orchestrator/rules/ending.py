@@ -1,0 +1,137 @@
+"""How a workflow ends: one candidate, every gate on exactly that tree, then the branch."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from holt.blackboard.flow import Candidate, JobRecord, Node
+from holt.blackboard.records import CODE_COMMIT, GOAL, ORCHESTRATOR
+from holt.config.model import fixed_bid
+from holt.orchestrator.rules import claims, lineage
+from holt.orchestrator.rules.turn import Turn
+
+
+def advance(turn: Turn) -> bool:
+    """Take the next step towards the end, once all else is done. Return whether it moved."""
+    flow = turn.flow
+    if not flow.nodes or turn.open_claims() or any(job.is_open for job in flow.jobs.values()):
+        return False
+    tips = lineage.tips(flow)
+    candidate = flow.candidate
+    if flow.failures:
+        finish(turn, "failed", flow.failures[0])
+    elif _nobody_took_the_goal(turn):
+        finish(turn, "unclaimed", "no agent bid to work on the goal")
+    elif not tips:
+        finish(turn, "succeeded", "no file was changed")
+    elif candidate is None or candidate.tip_ids != [tip.id for tip in tips]:
+        _form_candidate(turn, tips)
+    elif not candidate.differs_from_base:
+        finish(turn, "succeeded", "no file was changed")
+    elif not candidate.artefact_id and _gates_remain(turn, candidate.tree):
+        _offer_to_gates(turn, candidate)
+    elif candidate.artefact_id and not _was_approved(turn, candidate):
+        finish(turn, "failed", "the gates did not approve the result")
+    else:
+        turn.add_job("deliver", ORCHESTRATOR, start=candidate.commit)
+    return True
+
+
+def on_host_job(turn: Turn, job: JobRecord, message: Mapping[str, Any]) -> None:
+    flow, candidate = turn.flow, turn.flow.candidate
+    if failure := message.get("failure"):
+        job.reason = failure["reason"]
+        kind = "MergeFailed" if job.kind == "merge" else "DeliveryFailed"
+        turn.fail(kind, job.reason, flow.workflow.id)
+    elif job.kind == "merge" and candidate:
+        candidate.commit, candidate.tree = message["commit"], message["tree"]
+        candidate.differs_from_base = message["differs_from_base"]
+    else:
+        flow.workflow.branch, flow.workflow.commit = message["branch"], message["commit"]
+        # Something posted meanwhile may have set the team to work again.
+        settled = not turn.open_claims() and not flow.failures
+        if settled and candidate and candidate.tip_ids == [tip.id for tip in lineage.tips(flow)]:
+            finish(turn, "succeeded")
+
+
+def finish(turn: Turn, state: str, reason: str = "") -> None:
+    workflow = turn.flow.workflow
+    workflow.state, workflow.reason, workflow.ended_at_ms = state, reason, turn.now_ms
+    turn.emit(
+        "workflow_finished",
+        workflow_id=workflow.id,
+        state=state,
+        reason=reason,
+        branch=workflow.branch,
+        commit=workflow.commit,
+    )
+
+
+def reopen(turn: Turn) -> None:
+    workflow = turn.flow.workflow
+    if not workflow.is_open:
+        workflow.state, workflow.reason, workflow.ended_at_ms = "running", "", None
+
+
+def _nobody_took_the_goal(turn: Turn) -> bool:
+    flow = turn.flow
+    root = flow.nodes.get(flow.workflow.id)
+    wanted = (
+        ("claim", "exclusive") if root and root.type == GOAL else ("claim", "exclusive", "review")
+    )
+    return bool(flow.claims) and not any(job.kind in wanted for job in flow.jobs.values())
+
+
+def _form_candidate(turn: Turn, tips: list[Node]) -> None:
+    candidate = turn.flow.candidate = Candidate(tip_ids=[tip.id for tip in tips])
+    commits = list(dict.fromkeys(tip.commit for tip in tips))
+    if len(commits) > 1:
+        turn.add_job("merge", ORCHESTRATOR, tips=commits)
+    else:
+        candidate.commit, candidate.tree = tips[0].commit, tips[0].tree
+        candidate.differs_from_base = tips[0].differs_from_base
+
+
+def _gates_remain(turn: Turn, tree: str) -> bool:
+    """Whether any agent might review this tree as a CodeCommit and has yet to pass it."""
+    flow, passed = turn.flow, claims.passed_by(turn, tree)
+    declined = {
+        role
+        for claim in flow.claims.values()
+        if _is_commit_of(flow.nodes[claim.artefact_id], tree)
+        for role, bid in claim.bids.items()
+        if bid != "review"
+    }
+    return any(
+        agent.name not in declined
+        if agent.bid_script
+        else fixed_bid(agent, CODE_COMMIT) == "review"
+        for agent in turn.config.agents.values()
+        if agent.name not in passed
+    )
+
+
+def _is_commit_of(node: Node, tree: str) -> bool:
+    return node.type == CODE_COMMIT and node.tree == tree and node.payload_commit == node.commit
+
+
+def _offer_to_gates(turn: Turn, candidate: Candidate) -> None:
+    node = turn.add_artefact(
+        "Standard",
+        CODE_COMMIT,
+        candidate.commit,
+        candidate.tip_ids,
+        summary="all accepted work, for the gates that have not passed this exact tree",
+        commit=candidate.commit,
+        payload_commit=candidate.commit,
+        tree=candidate.tree,
+        differs_from_base=True,
+    )
+    candidate.artefact_id = node.id
+    claims.open_claim(turn, node)
+
+
+def _was_approved(turn: Turn, candidate: Candidate) -> bool:
+    return any(
+        claim.artefact_id == candidate.artefact_id and claim.status == "complete"
+        for claim in turn.flow.claims.values()
+    )

@@ -1,0 +1,63 @@
+"""What an artefact descends from: the context an agent is given, and the commit it starts at."""
+
+from collections.abc import Iterable
+
+from holt.blackboard.flow import Flow, Node
+
+_DEPTH = 10
+_CONTEXT_TYPES = ("Standard", "Answer", "Review")
+ATTACHMENT = "attachment"  # the `job_id` of what was posted together with the goal
+
+
+def context_chain(flow: Flow, target: Node, extra_ids: Iterable[str]) -> list[str]:
+    """The newest version of each ancestor, oldest first. The goal is there at any depth."""
+    threads: dict[str, list[Node]] = {}
+    for node in flow.nodes.values():
+        threads.setdefault(node.logical_id, []).append(node)
+    reached = {
+        node.logical_id
+        for node in flow.nodes.values()
+        if node is not target and (node.id == flow.workflow.id or node.job_id == ATTACHMENT)
+    }
+    level = [*target.sources, *extra_ids]
+    for _ in range(_DEPTH):
+        found = {flow.nodes[each].logical_id for each in level if each in flow.nodes} - reached
+        reached |= found
+        # Every version's sources, since a rework cites only its predecessor and its reviews.
+        level = [each for thread in found for node in threads[thread] for each in node.sources]
+    newest = {threads[thread][-1].id for thread in reached}
+    return [
+        node.id
+        for node in flow.nodes.values()
+        if node.id in newest and node.structural_type in _CONTEXT_TYPES
+    ]
+
+
+def start_commit(flow: Flow, target: Node) -> str:
+    """The target's payload if that is a commit, else the nearest commit above it, else ''."""
+    if target.payload_commit:
+        return target.payload_commit
+    level, seen = [target], {target.id}
+    while level:
+        if commit := next((node.commit for node in level if node.commit), ""):
+            return commit
+        ids = dict.fromkeys(each for node in level for each in node.sources if each not in seen)
+        seen.update(ids)
+        level = [flow.nodes[each] for each in ids if each in flow.nodes]
+    return ""
+
+
+def tips(flow: Flow) -> list[Node]:
+    """The writers' work that nothing later replaced or built on, oldest first."""
+    standing: dict[str, Node] = {}
+    for node in flow.nodes.values():
+        if not node.wrote:
+            continue
+        built_on = flow.jobs[node.job_id].start
+        standing = {
+            thread: tip
+            for thread, tip in standing.items()
+            if thread != node.logical_id and tip.commit != built_on
+        }
+        standing[node.logical_id] = node
+    return list(standing.values())
