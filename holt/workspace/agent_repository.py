@@ -1,0 +1,140 @@
+"""The `.git` that an agent sees. Holt writes it, and reads it back as hostile data.
+
+Host git is never pointed at it, so nothing planted in its hooks or configuration can run.
+"""
+
+import hashlib
+import os
+import re
+import shutil
+import stat
+import zlib
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import IO
+
+from holt.files import is_plain_path
+from holt.workspace.store import Store
+
+_CONFIG = """\
+[core]
+\trepositoryformatversion = {version}
+\tfilemode = true
+\tcheckStat = minimal
+\ttrustctime = true
+[gc]
+\tauto = 0
+[maintenance]
+\tauto = false
+[advice]
+\tdetachedHead = false
+[user]
+\tname = {name}
+\temail = {email}
+"""
+_CHUNK = 1 << 20
+_LARGEST_REF_FILE = 16 << 20
+
+
+def lay(
+    git_dir: Path,
+    store: Store,
+    commit: str,
+    *,
+    index: Path,
+    objects_at: str,
+    identity: dict[str, str],
+    excluded: Sequence[str],
+) -> None:
+    """`objects_at` is where the sandbox sees the store's objects."""
+    for folder in ("objects/info", "refs/heads", "info"):
+        (git_dir / folder).mkdir(parents=True)
+    is_sha1 = store.object_format == "sha1"
+    config = _CONFIG.format(
+        version=0 if is_sha1 else 1,
+        name=identity["GIT_AUTHOR_NAME"],
+        email=identity["GIT_AUTHOR_EMAIL"],
+    )
+    extensions = "" if is_sha1 else f"[extensions]\n\tobjectformat = {store.object_format}\n"
+    (git_dir / "config").write_text(config + extensions)
+    (git_dir / "HEAD").write_text("ref: refs/heads/work\n")
+    (git_dir / "objects/info/alternates").write_bytes(os.fsencode(objects_at) + b"\n")
+    escaped = (re.sub(r"([*?\[\\ ])", r"\\\1", path) for path in excluded)
+    (git_dir / "info/exclude").write_bytes(os.fsencode("".join(f"/{path}\n" for path in escaped)))
+    if commit:
+        (git_dir / "refs/heads/work").write_text(commit + "\n")
+    shutil.copy2(index, git_dir / "index")
+    if (store.path / "shallow").exists():
+        shutil.copy(store.path / "shallow", git_dir / "shallow")
+
+
+def read_head(git_dir: Path) -> str:
+    """The commit ID that HEAD names, or '' if it names none."""
+    text = _read(git_dir, "HEAD")
+    if text.startswith("ref: refs/"):
+        ref = text.removeprefix("ref: ")
+        packed = re.search(rf"^(\w+) {re.escape(ref)}$", _read(git_dir, "packed-refs"), re.M)
+        text = _read(git_dir, ref) or (packed[1] if packed else "")
+    return text if re.fullmatch(r"[0-9a-f]{40}|[0-9a-f]{64}", text) else ""
+
+
+def take_objects(git_dir: Path, store: Store) -> None:
+    """Copy the agent's objects to the store. Each is filed under the hash that holt computes."""
+    for folder in _names(git_dir, "objects", r"[0-9a-f]{2}"):
+        for name in _names(git_dir, f"objects/{folder}", r"[0-9a-f]{38}|[0-9a-f]{62}"):
+            destination = store.path / "objects" / folder / name
+            if not destination.exists() and (file := _open(git_dir, f"objects/{folder}/{name}")):
+                with file:
+                    _take_loose(file, destination, folder + name, store.object_format)
+    for name in _names(git_dir, "objects/pack", r".+\.pack"):
+        if file := _open(git_dir, f"objects/pack/{name}"):
+            with file:
+                store.git.run("index-pack", "--stdin", "--fix-thin", stdin=file, check=False)
+
+
+def _take_loose(file: IO[bytes], destination: Path, claimed: str, algorithm: str) -> None:
+    digest, inflater = hashlib.new(algorithm), zlib.decompressobj()
+    try:
+        while not inflater.eof and (chunk := inflater.unconsumed_tail or file.read(_CHUNK)):
+            digest.update(inflater.decompress(chunk, _CHUNK))
+        digest.update(inflater.flush())
+    except zlib.error:
+        return
+    if digest.hexdigest() != claimed or not inflater.eof or inflater.unused_data or file.read(1):
+        return
+    destination.parent.mkdir(exist_ok=True)
+    draft = destination.with_name(f"tmp_obj_{os.urandom(6).hex()}")
+    file.seek(0)
+    with open(draft, "wb") as copy:
+        shutil.copyfileobj(file, copy)
+        copy.flush()
+        os.fsync(copy.fileno())
+    draft.chmod(0o444)
+    draft.replace(destination)
+
+
+def _is_plain(git_dir: Path, relative: str) -> bool:
+    return "\0" not in relative and is_plain_path(git_dir.parent, f"{git_dir.name}/{relative}")
+
+
+def _names(git_dir: Path, relative: str, pattern: str) -> Iterator[str]:
+    if _is_plain(git_dir, relative) and os.access(git_dir / relative, os.R_OK | os.X_OK):
+        names = os.listdir(git_dir / relative) if (git_dir / relative).is_dir() else []
+        yield from (name for name in names if re.fullmatch(pattern, name))
+
+
+def _open(git_dir: Path, relative: str) -> IO[bytes] | None:
+    """Only a regular file that no symlink leads to: a pipe would hang, a link would leak."""
+    try:
+        if _is_plain(git_dir, relative) and stat.S_ISREG((git_dir / relative).lstat().st_mode):
+            return open(git_dir / relative, "rb")
+    except OSError:
+        pass
+    return None
+
+
+def _read(git_dir: Path, relative: str) -> str:
+    if (file := _open(git_dir, relative)) is None:
+        return ""
+    with file:
+        return os.fsdecode(file.read(_LARGEST_REF_FILE)).strip()

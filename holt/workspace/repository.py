@@ -1,0 +1,93 @@
+"""The user's repository. Holt reads it, and adds only objects and refs of its own."""
+
+import os
+import shutil
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from holt.errors import HoltError
+
+if TYPE_CHECKING:
+    from holt.workspace.git import Git
+
+FALLBACK_IDENTITY = ("Holt", "holt@localhost")
+
+
+@dataclass(frozen=True)
+class Workspace:
+    """A git working tree. `root` has its symlinks resolved."""
+
+    root: Path
+
+    @classmethod
+    def find(cls, start: Path | None = None) -> Self:
+        """The working tree that holds `start`, by default the current folder."""
+        try:
+            here = (start or Path.cwd()).resolve()
+        except FileNotFoundError as error:
+            raise HoltError(
+                "the current folder no longer exists", "", "Change to your repository."
+            ) from error
+        for folder in (here, *here.parents):
+            if (folder / ".git").is_file() or (folder / ".git" / "HEAD").exists():
+                return cls(folder)
+        raise HoltError(
+            "not a Git repository",
+            f"Holt works on a Git repository, and {here} is not inside one.",
+            "Change to your project, or start one here:\n  git init\n  holt init\n  holt up",
+        )
+
+    def head(self) -> str:
+        """The commit that is checked out, or '' if there is none yet."""
+        from holt.workspace.clean import head_without_git
+
+        found = head_without_git(self.root)
+        if found is None:
+            found = self._git.maybe("rev-parse", "--quiet", "--verify", "HEAD^{commit}")
+        return found or ""
+
+    def changes(self) -> list[tuple[str, str]]:
+        """What `git status --porcelain` would list, as (status, path). The index is not written."""
+        from holt.workspace.clean import is_surely_clean
+
+        if is_surely_clean(self.root):
+            return []
+        entries = self._git.paths("status", "--porcelain", "-z", "--no-renames")
+        return [(entry[:2], entry[3:]) for entry in entries]
+
+    @property
+    def _git(self) -> "Git":
+        from holt.workspace.git import users_git
+
+        return users_git(self.root)
+
+    def _git_path(self, name: str) -> Path:
+        return self.root / self._git("rev-parse", "--git-path", name)
+
+    def _identity(self) -> dict[str, str]:
+        """The variables that make a commit the user's, or else holt's."""
+        variables = {}
+        for index, key in enumerate(("name", "email")):
+            value = self._git.maybe("config", f"user.{key}") or FALLBACK_IDENTITY[index]
+            for who in ("AUTHOR", "COMMITTER"):
+                name = f"GIT_{who}_{key.upper()}"
+                variables[name] = os.environ.get(name) or value
+        return variables
+
+    def _snapshot(self, ref: str) -> str:
+        """Commit the working tree as it stands, through a private index, and keep it at `ref`."""
+        head = self.head()
+        with tempfile.TemporaryDirectory(prefix="holt-") as scratch:
+            index = Path(scratch, "index")
+            if (users_index := self._git_path("index")).exists():
+                shutil.copy2(users_index, index)
+            git = self._git.with_env(GIT_INDEX_FILE=index, **self._identity())
+            git("-c", "core.splitIndex=false", "add", "--all")
+            tree = git("-c", "core.splitIndex=false", "write-tree")
+        parents = ["-p", head] if head else []
+        message = "Uncommitted work, as it stood when the goal was set"
+        commit = git("commit-tree", "--no-gpg-sign", *parents, "-m", message, tree)
+        git("-c", f"core.hooksPath={os.devnull}", "update-ref", ref, commit)
+        return commit

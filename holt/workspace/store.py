@@ -1,0 +1,154 @@
+"""Holt's own object store: what jobs borrow from, and where their work is kept first."""
+
+import functools
+import os
+import re
+import threading
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from holt.errors import HoltError
+from holt.files import locked, private_folder
+from holt.workspace.git import Git, GitError, bare_git
+from holt.workspace.repository import Workspace
+
+_COMMIT_ID = re.compile(r"[0-9a-f]{7,64}")
+_CONFIG = """\
+[core]
+\thooksPath = /dev/null
+\tfsync = committed
+\tfsyncMethod = batch
+\tlogAllRefUpdates = false
+[gc]
+\tauto = 0
+"""
+# A fetch that does nothing but copy objects and set the refs that it is given.
+_QUIET_FETCH = (
+    *("-c", f"core.hooksPath={os.devnull}", "-c", "protocol.file.allow=always"),
+    *("-c", "protocol.version=2", "-c", "fetch.writeCommitGraph=false"),
+    *("fetch", "--quiet", "--no-tags", "--no-prune", "--no-write-fetch-head", "--no-auto-gc"),
+    "--no-recurse-submodules",
+)
+
+
+class Store:
+    """Commits are named by full ID. The empty string stands for a repository with no commit."""
+
+    def __init__(self, path: Path, workspace: Workspace) -> None:
+        self.path = path
+        self.workspace = workspace
+        self.git: Git = bare_git(path)
+        self._importing = threading.Lock()
+        self._tree_of = functools.lru_cache(maxsize=1024)(self._read_tree_of)
+        with locked(private_folder(path.parent) / f"{path.name}.lock"):
+            if not (path / "holt-ready").exists():
+                self._create()
+        self.object_format = (path / "holt-ready").read_text()
+
+    def _create(self) -> None:
+        object_format = self.workspace._git("rev-parse", "--show-object-format")
+        self.path.mkdir(exist_ok=True)
+        self.git("init", "--quiet", "--bare", "--template=", f"--object-format={object_format}")
+        with open(self.path / "config", "a") as config:
+            config.write(_CONFIG)
+        (self.path / "holt-ready").write_text(object_format)
+
+    def tree_of(self, commit: str) -> str:
+        return self._tree_of(commit)
+
+    def _read_tree_of(self, commit: str) -> str:
+        if not commit:
+            return self.git("hash-object", "-w", "-t", "tree", "--stdin")
+        return self.git("rev-parse", "--verify", f"{commit}^{{tree}}")
+
+    def borrow(self, commit: str) -> None:
+        """Copy a commit in from the user's repository. Its ref vouches that all of it arrived."""
+        ref = f"refs/imported/{commit}"
+        with self._importing:
+            if not commit or (self.path / ref).exists():
+                return
+            git = self.workspace._git.with_env(GIT_DIR=self.path)
+            source = (self.workspace.root, f"+{commit}:{ref}")
+            try:
+                git(*_QUIET_FETCH, "--update-shallow", *source)
+            except GitError:  # a partial clone lacks the blobs of its history
+                git(*_QUIET_FETCH, "--depth=1", *source)
+
+    def find_commit(self, text: str, known: str = "") -> str:
+        """The full ID of the commit that `text` spells, if the store has all of it; else ''.
+
+        What `known` holds is not checked again.
+        """
+        if not (found := _spelt_commit(self.git, text)) or found == known:
+            return found
+        question = ("rev-list", "--objects", "--quiet", found, *(["--not", known] if known else []))
+        return found if self.git.maybe(*question) is not None else ""
+
+    def find_users_commit(self, text: str) -> str:
+        """The same, but in the user's repository, from where it is then copied in."""
+        found = _spelt_commit(self.workspace._git, text)
+        self.borrow(found)
+        return found
+
+    def resolve(self, ref: str) -> str:
+        return self.git.maybe("rev-parse", "--quiet", "--verify", ref) or ""
+
+    def is_ancestor(self, older: str, newer: str) -> bool:
+        return self.git.maybe("merge-base", "--is-ancestor", older, newer) is not None
+
+    def changed_paths(self, old: str, new: str) -> list[str]:
+        trees = (self.tree_of(old), self.tree_of(new))
+        return self.git.paths("diff-tree", "-r", "-z", "--name-only", "--no-renames", *trees)
+
+    def commit(
+        self, tree: str, parents: Sequence[str], message: str, identity: Mapping[str, str]
+    ) -> str:
+        flags = [word for parent in parents if parent for word in ("-p", parent)]
+        text = message.replace("\0", "").strip().encode(errors="replace") + b"\n"
+        return self.git.with_env(**identity)("commit-tree", *flags, tree, stdin=text)
+
+    def keep(self, ref: str, commit: str) -> None:
+        self.git("update-ref", ref, commit)
+
+    def bring_home(self, *refs: str) -> None:
+        """Copy refs (or `prefix/*`) to the user's repository, checking every new object."""
+        specs = [f"+{ref}:{ref}" for ref in refs]
+        self.workspace._git("-c", "fetch.fsckObjects=true", *_QUIET_FETCH, self.path, *specs)
+
+    def merge(self, commits: Sequence[str], identity: Mapping[str, str]) -> str:
+        """One commit that holds all of `commits`. Raises `MergeConflict` if there is none."""
+        independent = set(self.git("merge-base", "--independent", *commits).split())
+        merged, *others = [commit for commit in commits if commit in independent]
+        for other in others:
+            done = self.git.run(
+                *("merge-tree", "--write-tree", "--allow-unrelated-histories", "--name-only"),
+                *("--no-messages", "-z", merged, other),
+                check=False,
+            )
+            tree, *paths = os.fsdecode(done.stdout).split("\0")[:-1] or [""]
+            if not tree:
+                why = done.stderr.decode(errors="replace")[:500]
+                raise GitError(
+                    "cannot merge parallel work", why, "Merging needs git 2.38 or newer."
+                )
+            if done.returncode:
+                raise MergeConflict("merge conflict", ", ".join(paths[:20]))
+            merged = self.commit(tree, [merged, other], "Merge accepted work", identity)
+        return merged
+
+
+class MergeConflict(HoltError):
+    """Its explanation lists the files."""
+
+
+def _spelt_commit(git: Git, text: str) -> str:
+    if len(text) > 100 or not _COMMIT_ID.fullmatch(text := text.strip()):
+        return ""
+    found = git.maybe("rev-parse", "--quiet", "--verify", f"{text}^{{commit}}") or ""
+    return found if found.startswith(text) else ""  # else it was a ref with such a name
+
+
+def identity_of(name: str) -> dict[str, str]:
+    """The variables that make a commit an agent's."""
+    fields = {"NAME": name, "EMAIL": f"{name.lower()}@agents.holt.invalid"}
+    return {f"GIT_{who}_{key}": fields[key] for who in ("AUTHOR", "COMMITTER") for key in fields}
