@@ -1,0 +1,1 @@
+"""Private. Finding, starting and stopping instances."""

@@ -1,0 +1,108 @@
+"""An instance's identity and its folder under HOLT_HOME."""
+
+import json
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from holt.blackboard.keys import FORMAT_VERSION
+from holt.errors import HoltError, NotFoundError, UsageError
+from holt.files import holt_home, private_folder, write_atomically
+
+if TYPE_CHECKING:
+    from holt.blackboard.link import Link
+
+
+def check_name(name: str) -> str:
+    if not re.fullmatch(r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?", name):
+        raise UsageError(
+            f"invalid instance name '{name}'",
+            "A name is 1 to 63 lower-case letters, digits and hyphens, with no hyphen at an end.",
+            "For example:\n  holt up --name my-project",
+        )
+    return name
+
+
+def instances_folder() -> Path:
+    return holt_home() / "instances"
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Instance:
+    """One blackboard, orchestrator and set of pups, for one workspace."""
+
+    name: str
+    workspace: Path
+    runtime: str
+    redis_port: int | None = None
+    _password: str = ""
+    _owner: str = ""  # marks what its sandboxes start; unlike the name, unique on the machine
+    _run_id: str = ""
+    _started_at_ms: int = 0
+    _config_file_digest: str = ""
+
+    def __repr__(self) -> str:
+        return f"Instance({self.name!r})"
+
+    @property
+    def _folder(self) -> Path:
+        return instances_folder() / self.name
+
+    def _service_log(self, service: str) -> Path:
+        return self._folder / "logs" / f"{service}.log"
+
+    def _job_log(self, role: str, attempt_name: str) -> Path:
+        return self._folder / "logs" / "jobs" / role / f"{attempt_name}.log"
+
+    def _connect(self) -> "Link":
+        from holt.blackboard.link import Link
+
+        if self.redis_port is None:
+            raise HoltError(
+                "Redis port not found",
+                f"Instance '{self.name}' exists, but the record of its Redis port is missing.",
+                self._restart_steps("Restarting writes it again:"),
+            )
+        return Link(self.name, "127.0.0.1", self.redis_port, self._password)
+
+    def _restart_steps(self, lead: str) -> str:
+        return f"{lead}\n  holt down --name {self.name}\n  holt up --name {self.name}"
+
+    def _save(self) -> None:
+        fields = {name.lstrip("_"): value for name, value in vars(self).items()}
+        record = {"format": FORMAT_VERSION, **fields, "workspace": str(self.workspace)}
+        text = json.dumps(record, indent=2) + "\n"
+        write_atomically(private_folder(self._folder) / "instance.json", text.encode())
+
+    @classmethod
+    def _load(cls, name: str) -> Self:
+        path = instances_folder() / check_name(name) / "instance.json"
+        try:
+            record = json.loads(path.read_text())
+            if record["format"] > FORMAT_VERSION:
+                raise newer_format(name, record["format"])
+            stored = {field: field.lstrip("_") for field in cls.__dataclass_fields__}
+            fields = {field: record[key] for field, key in stored.items() if key in record}
+            return cls(**{**fields, "name": name, "workspace": Path(record["workspace"])})
+        except FileNotFoundError:
+            raise NotFoundError(
+                f"instance '{name}' not found",
+                "No instance has that name.",
+                f"See which exist, or start it:\n  holt list\n  holt up --name {name}",
+            ) from None
+        except (ValueError, KeyError, TypeError) as error:
+            raise HoltError(
+                f"instance '{name}' has a damaged record",
+                f"{path} cannot be read ({error}).",
+                "Repair that file, or move its folder away. The data beside it is untouched.",
+            ) from error
+
+
+def newer_format(name: str, found: object) -> HoltError:
+    return HoltError(
+        f"instance '{name}' was made by a newer holt",
+        f"Its data has format {found}, and this holt reads up to {FORMAT_VERSION}. "
+        "Nothing was changed.",
+        "Upgrade holt.",
+    )

@@ -1,0 +1,207 @@
+"""`up`, `down` and `destroy`, for any runtime."""
+
+import dataclasses
+import os
+import re
+import secrets
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
+from pathlib import Path
+
+from holt import plugins
+from holt.blackboard.configs import Configs
+from holt.blackboard.keys import FORMAT_VERSION
+from holt.blackboard.link import Link
+from holt.blackboard.records import new_id, now_ms
+from holt.config.location import file_digest
+from holt.config.model import Config, host_variables
+from holt.errors import HoltError
+from holt.files import holt_home, locked, remove
+from holt.instances.instance import Instance, check_name, instances_folder, newer_format
+from holt.instances.redis_server import free_ports
+from holt.instances.resolver import RUNNING, STOPPED, Resolver
+from holt.instances.runtime import PortTaken, Say, choose_runtime, runtime_named
+from holt.instances.supervision import Supervision, stop_processes
+from holt.jobs.runner import JobRunner
+from holt.workspace.repository import Workspace
+
+
+def up(
+    workspace: Workspace,
+    config: Config,
+    say: Say,
+    *,
+    name: str | None = None,
+    runtime: str = "auto",
+    force: bool = False,
+) -> Instance:
+    """Start a new instance or resume a stopped one. On failure, all is as it was."""
+    with _one_at_a_time():
+        known = _to_resume(workspace.root, name and check_name(name), force)
+        if known and runtime not in ("auto", known.runtime):
+            raise HoltError(
+                f"instance '{known.name}' uses the {known.runtime} runtime",
+                "Its data lives there, so it cannot resume under another.",
+                f"Leave out --runtime, or start a second instance:\n"
+                f"  holt up --runtime {runtime} --name NAME",
+            )
+        instance = known or Instance(
+            name=name or _next_default_name(),
+            workspace=workspace.root,
+            runtime=choose_runtime(runtime, say),
+            _password=secrets.token_hex(24),
+            _owner=new_id(),
+        )
+        is_new = not instance._folder.exists()
+        if known:
+            _stop(known)  # what is left of a degraded one
+        try:
+            return _start(instance, workspace, config, say)
+        except BaseException:
+            _stop(instance)
+            if is_new:
+                _delete(instance)
+            raise
+
+
+def down(instance: Instance) -> None:
+    with _one_at_a_time():
+        _stop(instance)
+
+
+def destroy(instance: Instance) -> None:
+    with _one_at_a_time():
+        _stop(instance)
+        _delete(instance)
+
+
+def _one_at_a_time() -> AbstractContextManager[None]:
+    return locked(holt_home() / "instances.lock")
+
+
+def _stop(instance: Instance) -> None:
+    stop_processes(instance)
+    runtime_named(instance.runtime).stop(instance)
+
+
+def _delete(instance: Instance) -> None:
+    runtime_named(instance.runtime).destroy(instance)
+    remove(instance._folder)
+
+
+def _to_resume(root: Path, name: str | None, force: bool) -> Instance | None:
+    resolver = Resolver()
+    here = {it.name: (it, resolver.status(it)) for it in resolver._in_workspace(root)}
+    if name and name not in here and (instances_folder() / name / "instance.json").exists():
+        raise HoltError(
+            f"instance '{name}' already exists",
+            f"It belongs to another workspace:\n  {resolver.named(name).workspace}",
+            "Choose another name, or leave out --name.",
+        )
+    running = [each for each, (_, status) in here.items() if status == RUNNING]
+    if name in running:
+        raise HoltError(
+            f"instance '{name}' is already running",
+            "It reads holt.yml when it starts.",
+            here[name][0]._restart_steps("To load a change:"),
+        )
+    if running and not force:
+        raise HoltError(
+            "workspace in use",
+            f"Instance '{running[0]}' is already running for {root}.",
+            here[running[0]][0]._restart_steps("To load a change to holt.yml:")
+            + "\n\nTo run a second instance beside it:\n  holt up --force --name NAME",
+        )
+    if name:
+        return here[name][0] if name in here else None
+    if not here or running:
+        return None
+    degraded = [instance for instance, status in here.values() if status != STOPPED]
+    return degraded[0] if len(degraded) == 1 else resolver.for_workspace(root)
+
+
+def _next_default_name() -> str:
+    names = (folder.name for folder in instances_folder().glob("default-*"))
+    numbers = [int(found[1]) for name in names if (found := re.fullmatch(r"default-(\d+)", name))]
+    return f"default-{max(numbers, default=0) + 1}"
+
+
+def _start(instance: Instance, workspace: Workspace, config: Config, say: Say) -> Instance:
+    runtime = runtime_named(instance.runtime)
+    runtime.prepare(config, say)
+    _check_paths(workspace.root, config)
+    runner = JobRunner(workspace, instance._folder, instance._owner)
+    facts = {name: runner.prepare(agent, say) for name, agent in config.agents.items()}
+    runner.store.borrow(workspace.head())  # now, rather than while the first job waits
+    ports = free_ports()
+    while True:
+        instance = dataclasses.replace(
+            instance,
+            redis_port=next(ports),
+            _run_id=new_id(),
+            _started_at_ms=now_ms(),
+            _config_file_digest=file_digest(workspace.root),
+        )
+        instance._save()
+        with Supervision(instance) as host:
+            try:
+                runtime.start_redis(instance, config, host)
+            except PortTaken:
+                continue
+            link = instance._connect()
+            with link.redis:
+                _record_team(instance, link, config, facts)
+                runtime.start_orchestrator(instance, config, host)
+                host.start_pups()
+                _wait_for_team(instance, link, host)
+            host.keep()
+        return instance
+
+
+def _wait_for_team(instance: Instance, link: Link, host: Supervision) -> None:
+    """The orchestrator records a pup when it hears from it, so this proves both."""
+    host.wait_for(
+        "the orchestrator or the pups",
+        lambda: (link.redis.get(link.keys.pup) or "").startswith(instance._run_id),
+    )
+
+
+def _check_paths(root: Path, config: Config) -> None:
+    paths = {f"mounts: {mount}": root / Path(mount).expanduser() for mount in config.mounts}
+    for agent in config.agents.values():
+        paths[f"agents.{agent.name}.build.context"] = root / agent.build_context
+    if missing := [
+        f"{key}: {path} does not exist" for key, path in paths.items() if not path.exists()
+    ]:
+        raise HoltError("holt.yml names a missing folder", "\n".join(missing), "Correct holt.yml.")
+
+
+def _record_team(
+    instance: Instance, link: Link, config: Config, facts: Mapping[str, Mapping[str, str]]
+) -> None:
+    stored_format = link.redis.set(link.keys.format, FORMAT_VERSION, nx=True) or link.redis.get(
+        link.keys.format
+    )
+    if int(stored_format) > FORMAT_VERSION:
+        raise newer_format(instance.name, stored_format)
+    configs = Configs(link)
+    if unset := sorted(
+        name for name in configs.variables_of_open_work() if not os.environ.get(name)
+    ):
+        raise HoltError(
+            f"{', '.join(unset)} must be set",
+            "Unfinished work on this instance began with it set, and holt stores no secret.",
+            f"Set it, then start again:\n  export {unset[0]}=...\n  holt up --name {instance.name}",
+        )
+    used = {
+        name
+        for agent in config.agents.values()
+        for name in (
+            *host_variables(agent),
+            *plugins.load(plugins.DRIVERS, agent.driver).credentials,
+        )
+    }
+    configs.make_current(config, (name for name in used if os.environ.get(name)))
+    link.redis.delete(link.keys.agent_images)
+    if images := {role: known["image"] for role, known in facts.items() if "image" in known}:
+        link.redis.hset(link.keys.agent_images, mapping=images)

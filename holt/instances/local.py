@@ -1,0 +1,66 @@
+"""The local runtime: Redis and the orchestrator as processes under the supervisor."""
+
+import shlex
+import shutil
+from typing import TYPE_CHECKING
+
+from holt.errors import HoltError
+from holt.files import private_folder, write_atomically
+from holt.instances import supervision
+from holt.instances.instance import Instance
+from holt.instances.redis_server import answers, settings
+from holt.instances.runtime import PortTaken, Runtime, Say
+from holt.instances.supervision import StartFailed, Supervision
+
+if TYPE_CHECKING:
+    from holt.config.model import Config
+
+
+def find_server() -> str | None:
+    return shutil.which("redis-server") or shutil.which("valkey-server")
+
+
+class LocalRuntime(Runtime):
+    def prepare(self, config: "Config", say: Say) -> None:
+        if not find_server():
+            raise HoltError(
+                "no Redis server found",
+                "The local runtime starts redis-server or valkey-server, and neither is on PATH.",
+                "Install one (apt install redis-server, dnf install valkey, brew install redis),\n"
+                "or use containers:\n  holt up --runtime docker",
+            )
+
+    def start_redis(self, instance: Instance, config: "Config", host: Supervision) -> None:
+        data = private_folder(instance._folder / "redis")
+        text = settings(instance._password, "127.0.0.1", instance.redis_port or 0, str(data))
+        write_atomically(path := instance._folder / "redis.conf", text.encode())
+        log = instance._service_log("redis")
+        logged_before = log.stat().st_size if log.exists() else 0
+        host.start("redis", [find_server() or "", str(path)], supervision.bare_environment())
+
+        def logged(words: bytes) -> bool:
+            return log.exists() and words in log.read_bytes()[logged_before:]
+
+        try:
+            # Its own word first, so that the password never goes to a stranger on that port.
+            host.wait_for("Redis", lambda: logged(b"eady to accept") and answers(instance))
+        except StartFailed:
+            if logged(b"Address already in use"):
+                raise PortTaken from None
+            raise
+
+    def start_orchestrator(self, instance: Instance, config: "Config", host: Supervision) -> None:
+        env = {**supervision.bare_environment(), **supervision.redis_environment(instance)}
+        host.start("orchestrator", supervision.python_module("holt.orchestrator"), env)
+
+    def stop(self, instance: Instance) -> None:
+        """Its processes are the supervisor's, and have stopped with it."""
+
+    def destroy(self, instance: Instance) -> None:
+        """Its data is all in the instance's folder."""
+
+    def alive(self, instance: Instance) -> dict[str, bool]:
+        return {name: supervision.is_alive(instance, name) for name in ("redis", "orchestrator")}
+
+    def log_command(self, instance: Instance, service: str) -> str:
+        return f"tail {shlex.quote(str(instance._service_log(service)))}"

@@ -1,0 +1,82 @@
+"""Whether a background process lives, told by a lock that it holds until it dies.
+
+A process ID alone could since have gone to some other program.
+"""
+
+import contextlib
+import fcntl
+import os
+import signal
+import subprocess
+import time
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from holt.files import private_folder
+
+_CHECK_EVERY = 0.01
+
+
+def wait_until(condition: Callable[[], object], timeout: float) -> bool:
+    """For what no event announces, such as the end of a process that is not our child."""
+    deadline = time.monotonic() + timeout
+    while not condition():
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(_CHECK_EVERY)
+    return True
+
+
+class PidFile:
+    def __init__(self, instance_folder: Path, service: str) -> None:
+        self.path = instance_folder / "run" / f"{service}.pid"
+
+    def spawn(
+        self, argv: Sequence[str], env: Mapping[str, str], log: Path, **options: Any
+    ) -> subprocess.Popen[bytes]:
+        """Start a detached process that inherits the lock."""
+        private_folder(self.path.parent)
+        private_folder(log.parent)
+        with open(self.path, "ab", buffering=0) as lock, open(log, "ab") as output:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            child = subprocess.Popen(
+                argv,
+                env=env,
+                cwd="/",
+                stdout=output,
+                stderr=output,
+                pass_fds=[lock.fileno()],
+                start_new_session=True,
+                **{"stdin": subprocess.DEVNULL, **options},
+            )
+            # Overwritten in place: on a full disk, a truncated file could not grow again.
+            with contextlib.suppress(OSError), open(self.path, "r+b", buffering=0) as file:
+                file.write(b"%-10d\n" % child.pid)
+        return child
+
+    def is_alive(self) -> bool:
+        try:
+            with open(self.path, "rb") as file:
+                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return True
+        except FileNotFoundError:
+            pass
+        return False
+
+    def pid(self) -> int | None:
+        text = self.path.read_text().strip() if self.is_alive() else ""
+        return int(text) if text.isdecimal() else None
+
+    def stop(self, grace: float) -> None:
+        for signals, patience in (
+            ((signal.SIGTERM, signal.SIGCONT), grace),
+            ((signal.SIGKILL,), 5),
+        ):
+            if pid := self.pid():
+                with contextlib.suppress(ProcessLookupError):
+                    for number in signals:
+                        os.kill(pid, number)
+            if wait_until(lambda: not self.is_alive(), patience):
+                return

@@ -1,0 +1,112 @@
+"""The command line's side of the supervisor: starting it, giving it processes, stopping it."""
+
+import contextlib
+import json
+import os
+import subprocess
+import sys
+from collections.abc import Callable, Mapping, Sequence
+
+from holt.errors import HoltError
+from holt.files import holt_home
+from holt.instances.instance import Instance
+from holt.instances.pidfile import PidFile, wait_until
+from holt.instances.supervisor import STOP_GRACE
+from holt.text import tail
+
+START_TIMEOUT = 30
+_STOP_ORDER = ("pups", "orchestrator", "redis")
+
+
+class StartFailed(HoltError):
+    pass
+
+
+def python_module(name: str) -> list[str]:
+    # -P: the folder that it starts in must not be able to stand in for a package.
+    return [sys.executable, "-P", "-m", name]
+
+
+def bare_environment() -> dict[str, str]:
+    """Enough to run holt's own code, and none of the user's secrets."""
+    kept = ("PATH", "LANG", "LD_LIBRARY_PATH", "HOME")
+    return {
+        name: value
+        for name, value in os.environ.items()
+        if name in kept or name.startswith(("PYTHON", "COVERAGE_"))
+    }
+
+
+def redis_environment(instance: Instance) -> dict[str, str]:
+    return {
+        "HOLT_INSTANCE_NAME": instance.name,
+        "HOLT_REDIS_PORT": str(instance.redis_port),
+        "HOLT_REDIS_PASSWORD": instance._password,
+    }
+
+
+class Supervision:
+    """A supervisor on probation: unless `keep` is called, leaving the block stops everything."""
+
+    def __init__(self, instance: Instance) -> None:
+        self._instance = instance
+        self._started: list[str] = []
+        self._kept = False
+        argv = [*python_module("holt.instances.supervisor"), str(instance._folder)]
+        self._process = PidFile(instance._folder, "supervisor").spawn(
+            argv, bare_environment(), instance._service_log("supervisor"), stdin=subprocess.PIPE
+        )
+
+    def __enter__(self) -> "Supervision":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        assert self._process.stdin
+        with contextlib.suppress(BrokenPipeError):
+            self._process.stdin.close()
+        if self._kept:
+            self._process.returncode = 0  # it outlives us on purpose
+        else:
+            self._process.wait()
+
+    def start(self, name: str, argv: Sequence[str], env: Mapping[str, str]) -> None:
+        self._started.append(name)
+        self._tell(json.dumps({"name": name, "argv": list(argv), "env": dict(env)}))
+
+    def start_pups(self) -> None:
+        """They get the user's environment, which is held nowhere but in memory."""
+        env = {**os.environ, **redis_environment(self._instance), "HOLT_HOME": str(holt_home())}
+        self.start("pups", python_module("holt.pup"), env)
+
+    def wait_for(self, what: str, is_ready: Callable[[], bool]) -> None:
+        in_time = wait_until(lambda: self._process.poll() is not None or is_ready(), START_TIMEOUT)
+        if in_time and self._process.poll() is None:
+            return
+        logs = (self._instance._service_log(name) for name in ("supervisor", *self._started))
+        said = [f"{log.stem}: {tail(log.read_bytes(), 800)}" for log in logs if log.exists()]
+        why = "A process ended at once." if in_time else f"Nothing came of {START_TIMEOUT} seconds."
+        raise StartFailed(
+            f"{what} did not start",
+            "\n".join([f"{why} The logs end with:\n", *said]),
+            "Remove the cause, then run `holt up` again. `holt doctor` may name it.",
+        )
+
+    def keep(self) -> None:
+        self._tell("keep")
+        self._kept = True
+
+    def _tell(self, line: str) -> None:
+        assert self._process.stdin
+        with contextlib.suppress(BrokenPipeError):  # `wait_for` reports that it has ended
+            self._process.stdin.write(line.encode() + b"\n")
+            self._process.stdin.flush()
+
+
+def is_alive(instance: Instance, service: str) -> bool:
+    return PidFile(instance._folder, service).is_alive()
+
+
+def stop_processes(instance: Instance) -> None:
+    PidFile(instance._folder, "supervisor").stop(len(_STOP_ORDER) * STOP_GRACE + 5)
+    for service in _STOP_ORDER:  # any that outlived a supervisor which was killed
+        PidFile(instance._folder, service).stop(STOP_GRACE)

@@ -1,0 +1,1 @@
+"""Private. One agent, once, in one sandbox, on one private checkout."""

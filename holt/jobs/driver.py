@@ -1,0 +1,99 @@
+"""The Driver protocol: how one kind of agent is started and understood."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self
+
+from holt.blackboard.records import CODE_COMMIT, Artefact
+from holt.config.model import Agent
+
+if TYPE_CHECKING:
+    from holt.jobs.workbench import Workbench
+
+
+@dataclass(frozen=True, kw_only=True)
+class Task:
+    """What an agent is asked to do. `claim_type` is `review`, `claim` or `exclusive`.
+
+    `target` is None outside a workflow. `feedback` holds the reviews that sent it back.
+    `budget_usd` is what the job may still spend, if there is a limit.
+    """
+
+    claim_type: str
+    goal: str
+    target: Artefact | None = None
+    context: Sequence[Artefact] = ()
+    feedback: Sequence[Artefact] = ()
+    budget_usd: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outcome:
+    """What an agent's run came to.
+
+    `status` is `done`, `failed`, or `limited` when a spending or usage limit stopped it; for the
+    last two, `summary` is the reason. A `payload` of None stands for the commit that holt makes
+    of the checkout. An unknown cost is None, never 0. `details` is recorded with the job.
+    """
+
+    status: str = "done"
+    artefact_type: str = ""
+    structural_type: str = "Standard"
+    payload: str | None = ""
+    summary: str = ""
+    cost_usd: float | None = None
+    details: Mapping[str, Any] = field(default_factory=dict)
+    evidence: Mapping[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def commit(cls, summary: str, **more: Any) -> Self:
+        """The work is what the agent left in its checkout. No change at all is a failure."""
+        return cls(artefact_type=CODE_COMMIT, payload=None, summary=summary, **more)
+
+    @classmethod
+    def approval(cls, summary: str = "approved", **more: Any) -> Self:
+        return cls._review("{}", summary, more)
+
+    @classmethod
+    def rejection(cls, feedback: str, summary: str = "rejected", **more: Any) -> Self:
+        # Feedback that happens to read `{}` must not approve.
+        return cls._review(f"{summary}\n\n{feedback}".strip(), summary, more)
+
+    @classmethod
+    def failure(cls, reason: str, **more: Any) -> Self:
+        """`evidence`, such as the output, goes into the Failure artefact beside the reason."""
+        return cls(status="failed", summary=reason, **more)
+
+    @classmethod
+    def _review(cls, payload: str, summary: str, more: dict[str, Any]) -> Self:
+        return cls(
+            artefact_type="Review",
+            structural_type="Review",
+            payload=payload,
+            summary=summary,
+            **more,
+        )
+
+
+class Driver(Protocol):
+    """Subclass it to inherit the defaults. It is made anew, with no arguments, for each job."""
+
+    #: Further keys of an agent in holt.yml, as a voluptuous schema. Scalars arrive as strings.
+    options: ClassVar[Mapping[Any, Any]] = {}
+    #: Whether the agent must have a `command`.
+    needs_command: ClassVar[bool] = False
+    #: Reviews run in this order: 0 for scripts, 1 for models, 2 for people.
+    review_stage: ClassVar[int] = 0
+    #: The agent's `network`, unless holt.yml gives one.
+    default_network: ClassVar[str | Sequence[str]] = "full"
+    #: Whether a read-only agent gets a writable checkout all the same, to be thrown away.
+    needs_scratch: ClassVar[bool] = False
+    #: The host's variables that the driver reads, such as a key. Their values are secret.
+    credentials: ClassVar[Sequence[str]] = ()
+
+    def prepare(self, agent: Agent, environ: Mapping[str, str]) -> str:
+        """Check the agent's prerequisites, or raise `HoltError`. May return a line to show."""
+        return ""
+
+    def run(self, bench: "Workbench") -> Outcome:
+        """Do `bench.task`, running processes through `bench.execute`."""

@@ -1,0 +1,91 @@
+"""A `Process` for sandboxes that run their command as a child of holt's own process."""
+
+import contextlib
+import os
+import selectors
+import signal
+import subprocess
+import threading
+from collections.abc import Mapping, Sequence
+
+from holt.jobs.sandbox import Exit, Stream
+
+_CHUNK = 1 << 16
+_EXIT_CHECK = 0.2
+
+
+class HostProcess:
+    """Starts `argv` in a process group of its own. Extend `kill` to reach what leaves it."""
+
+    def __init__(
+        self,
+        argv: Sequence[str],
+        *,
+        env: Mapping[str, str],
+        stdin: bytes = b"",
+        cwd: str = "/",
+        pass_fds: Sequence[int] = (),
+    ) -> None:
+        self._child = subprocess.Popen(
+            argv,
+            env=env,
+            cwd=cwd,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            pass_fds=pass_fds,
+            start_new_session=True,
+            bufsize=0,
+        )
+        assert self._child.stdin and self._child.stdout and self._child.stderr
+        self._pipes = (self._child.stdin, self._child.stdout, self._child.stderr)
+        self._unsent = memoryview(stdin)
+        self._reaping = threading.Lock()
+        self._selector = selectors.PollSelector()
+        os.set_blocking(self._child.stdin.fileno(), False)
+        self._selector.register(self._child.stdin, selectors.EVENT_WRITE, "stdin")
+        self._selector.register(self._child.stdout, selectors.EVENT_READ, "stdout")
+        self._selector.register(self._child.stderr, selectors.EVENT_READ, "stderr")
+
+    def read(self, timeout: float) -> list[tuple[Stream, bytes]] | None:
+        if not self._selector.get_map():  # it may close its output and still run on
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                self._child.wait(timeout)
+            return [] if self._child.returncode is None else None
+        ready = self._selector.select(min(timeout, _EXIT_CHECK))
+        if not ready and self._child.poll() is not None:
+            return None  # only something that it left behind holds the pipes open
+        chunks = []
+        for key, _ in ready:
+            if key.data == "stdin":
+                finished = self._send(key.fd)
+            else:
+                data = os.read(key.fd, _CHUNK)
+                chunks += [(key.data, data)] if data else []
+                finished = not data
+            if finished:
+                self._selector.unregister(key.fileobj)
+                key.fileobj.close()  # type: ignore[union-attr]
+        return chunks
+
+    def _send(self, descriptor: int) -> bool:
+        try:
+            self._unsent = self._unsent[os.write(descriptor, self._unsent[:_CHUNK]) :]
+        except BrokenPipeError:
+            return True
+        except BlockingIOError:
+            return False
+        return not self._unsent
+
+    def kill(self) -> None:
+        with self._reaping, contextlib.suppress(ProcessLookupError, PermissionError):
+            if self._pipes:
+                os.killpg(self._child.pid, signal.SIGKILL)
+
+    def wait(self) -> Exit:
+        code = self._child.wait()
+        with self._reaping:
+            for pipe in self._pipes:
+                pipe.close()
+            self._pipes = ()  # type: ignore[assignment]
+        return Exit(128 - code if code < 0 else code)

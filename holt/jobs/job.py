@@ -1,0 +1,50 @@
+"""A job as it is asked for, and what comes back."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from holt.config.model import Agent, Config
+from holt.jobs.driver import Outcome, Task
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job:
+    """`base` is where the whole piece of work began, `start` where this job does.
+
+    Both are commits in the store, or '' for none. A writer's work is kept at `ref`. Without
+    `input_dir` and `output_dir`, the job gets empty ones that do not outlive it.
+    """
+
+    id: str
+    agent: Agent
+    config: Config
+    task: Task
+    base: str
+    start: str
+    ref: str
+    log_path: Path | None = None
+    workdir: str = "/workspace"
+    input_dir: Path | None = None
+    output_dir: Path | None = None
+    env: Mapping[str, str] = field(default_factory=dict)
+    is_bid: bool = False
+
+    @property
+    def is_writer(self) -> bool:
+        return self.agent.writable and self.task.claim_type != "review" and not self.is_bid
+
+
+@dataclass(frozen=True, kw_only=True)
+class JobResult:
+    """`commit` is a writer's work, leftovers included, and for any other job where it started.
+
+    `objection` says why the work is unacceptable whatever the gates might think.
+    """
+
+    outcome: Outcome
+    commit: str = ""
+    tree: str = ""
+    payload_commit: str = ""
+    refs: tuple[str, ...] = ()
+    objection: str = ""

@@ -1,0 +1,154 @@
+"""Turns an order for an agent into a job, and the job's result into a report."""
+
+import dataclasses
+import logging
+import threading
+from collections.abc import Callable
+from typing import Any
+
+from holt.blackboard.client import Blackboard
+from holt.blackboard.records import Artefact
+from holt.blackboard.service import through_outages
+from holt.config.model import Config
+from holt.errors import HoltError
+from holt.instances.instance import Instance
+from holt.jobs.bid_script import BidScript, as_bidder
+from holt.jobs.driver import Outcome, Task
+from holt.jobs.job import Job, JobResult
+from holt.jobs.runner import JobRunner
+from holt.pup.order import Order
+from holt.text import readable
+from holt.workspace.checkout import Checkout
+from holt.workspace.delivery import refs_of
+
+LOG = logging.getLogger(__name__)
+
+
+class AgentWork:
+    def __init__(self, instance: Instance, board: Blackboard, runner: JobRunner) -> None:
+        self._instance = instance
+        self._board = board
+        self._runner = runner
+        self._store = runner.store
+        self._pinning = threading.Lock()
+
+    def run(
+        self, order: Order, config: Config, on_checkout: Callable[[Checkout], None]
+    ) -> dict[str, Any]:
+        job = self._job(order, config)
+        result = self._runner.run(
+            job,
+            order.stop,
+            driver=BidScript() if job.is_bid else None,
+            on_progress=lambda text: self._announce(order, text),
+            on_checkout=on_checkout if job.is_writer else lambda checkout: None,
+        )
+        if result.refs:
+            result = self._bring_home(result)
+        return self._report(job, result)
+
+    def _job(self, order: Order, config: Config) -> Job:
+        record, agent = order.job, config.agents[order.job.role]
+        task = through_outages(lambda: self._task(order))
+        assert task.target
+        base = self._base(order)
+        start = record.start
+        if task.target.produced_by_role not in config.agents and task.target.type != "GoalDefined":
+            start = self._store.find_commit(task.target.payload, base) or (
+                self._store.find_users_commit(task.target.payload) or start
+            )
+        is_bid = record.kind == "bid"
+        return Job(
+            id=record.id,
+            agent=as_bidder(agent, config.bid_timeout) if is_bid else agent,
+            config=config,
+            task=task,
+            base=base,
+            start=start or base,
+            ref=order.ref,
+            log_path=None if is_bid else self._instance._job_log(record.role, order.name),
+            env={"HOLT_INSTANCE_NAME": self._instance.name},
+            is_bid=is_bid,
+        )
+
+    def _task(self, order: Order) -> Task:
+        record = order.job
+        ids = dict.fromkeys([order.workflow.id, record.target_id, *record.context_ids])
+        found: dict[str, Artefact] = {it.id: it for it in self._board._read_artefacts(list(ids))}
+        if missing := [each for each in (order.workflow.id, record.target_id) if each not in found]:
+            raise HoltError(f"artefact {missing[0]} cannot be read", "It was deleted or damaged.")
+        return Task(
+            claim_type=record.kind,
+            goal=readable(found[order.workflow.id].payload),
+            target=found[record.target_id],
+            context=[found[each] for each in record.context_ids if each in found],
+            feedback=[found[each] for each in record.feedback_ids if each in found],
+        )
+
+    def _base(self, order: Order) -> str:
+        """A workflow that `forage` did not begin takes the HEAD that its first job finds."""
+        base = order.workflow.base
+        if base is None:
+            ref = f"{refs_of(order.workflow.id)}/base"
+            with self._pinning:
+                base = self._store.resolve(ref) or self._store.workspace.head()
+                self._store.borrow(base)
+                if base:
+                    self._store.keep(ref, base)
+        self._store.borrow(base)
+        return base
+
+    def _bring_home(self, result: JobResult) -> JobResult:
+        try:
+            self._store.bring_home(*result.refs)
+        except HoltError as error:
+            reason = (
+                f"its work is safe in {self._store.path}, but could not be copied to your "
+                f"repository: {error.title}: {error.explanation}"
+            )
+            outcome = dataclasses.replace(result.outcome, status="failed", summary=reason)
+            return dataclasses.replace(result, outcome=outcome)
+        return result
+
+    def _report(self, job: Job, result: JobResult) -> dict[str, Any]:
+        outcome = result.outcome
+        report = {
+            "base": job.base,
+            "start": job.start,
+            "refs": result.refs,
+            "cost_usd": outcome.cost_usd,
+            "details": outcome.details,
+        }
+        if outcome.status != "done":
+            return {**report, **failure_report(outcome)}
+        if job.is_bid:
+            return {**report, "bid": outcome.payload}
+        return {
+            **report,
+            "result": {
+                "type": outcome.artefact_type,
+                "structural_type": outcome.structural_type,
+                "payload": outcome.payload,
+                "summary": outcome.summary,
+            },
+            "writer": job.is_writer,
+            "commit": result.commit,
+            "tree": result.tree,
+            "payload_commit": result.payload_commit,
+            "differs_from_base": result.tree != self._store.tree_of(job.base),
+            "objection": result.objection,
+        }
+
+    def _announce(self, order: Order, text: str) -> None:
+        data = {"job_id": order.job.id, "agent_name": order.job.role, "text": text[:500]}
+        try:
+            transaction = self._board._link.transaction()
+            transaction.announce(order.workflow.id, [("job_progress", data)])
+            transaction.commit()
+        except Exception as error:  # progress is a courtesy; the job goes on without it
+            LOG.warning("could not report progress: %s", error)
+
+
+def failure_report(outcome: Outcome) -> dict[str, Any]:
+    evidence = {name: value for name, value in outcome.evidence.items() if value}
+    return {"status": outcome.status, "failure": {"reason": outcome.summary, **evidence}}
