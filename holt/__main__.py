@@ -1,0 +1,5 @@
+import sys
+
+from holt.cli.main import main
+
+sys.exit(main())

@@ -1,0 +1,1 @@
+"""Private. The cliff application, its context and the base commands."""

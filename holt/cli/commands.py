@@ -1,0 +1,107 @@
+"""Base classes for commands: cliff's own, with the context, progress and safe output."""
+
+import argparse
+import inspect
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, cast
+
+from cliff import command, lister, show
+
+from holt.cli.cells import cell_for
+from holt.errors import UsageError
+
+if TYPE_CHECKING:
+    from holt.cli.app import HoltApp
+    from holt.cli.context import AppContext
+
+
+class Command(command.Command):
+    """A command that prints for itself. `take_action` may return an exit status."""
+
+    #: Command lines that `--help` shows.
+    examples: ClassVar[Sequence[str]] = ()
+    #: Whether it takes `-n/--name`, which arrives as `parsed_args.name`.
+    uses_instance: ClassVar[bool] = False
+    #: The exit status of a `Lister` or `ShowOne`, once its rows are printed.
+    exit_code = 0
+
+    @property
+    def context(self) -> "AppContext":
+        return cast("HoltApp", self.app).context
+
+    def say(self, text: str) -> None:
+        """Print progress or a hint on stderr, unless --quiet was given."""
+        cast("HoltApp", self.app).say(text)
+
+    def warn(self, text: str) -> None:
+        cast("HoltApp", self.app).warn(f"Warning: {text}")
+
+    def add_arguments(self, parser: argparse.ArgumentParser) -> None:
+        """Add the command's own flags."""
+
+    def get_description(self) -> str:
+        return inspect.cleandoc(type(self).__doc__ or "")
+
+    def get_epilog(self) -> str:
+        # cliff's own reads the metadata of every installed distribution, on every run.
+        return (
+            "examples:" + "".join(f"\n  {line}" for line in self.examples) if self.examples else ""
+        )
+
+    def get_parser(self, prog_name: str) -> argparse.ArgumentParser:
+        parser = super().get_parser(prog_name)
+        parser.formatter_class = argparse.RawDescriptionHelpFormatter
+        parser.allow_abbrev = False
+        self.add_arguments(parser)
+        if self.uses_instance:
+            parser.add_argument("-n", "--name", help="the instance (default: this workspace's)")
+        return parser
+
+    def _safe(self, parsed_args: argparse.Namespace, row: Iterable[Any]) -> list[Any]:
+        cell = cell_for(parsed_args.formatter, self.app.stdout.isatty())
+        return [cell(value) for value in row]
+
+
+def _check_columns(wanted: Sequence[str], columns: Sequence[str]) -> None:
+    known = [name.lower().replace(" ", "_") for name in columns]
+    if unknown := [name for name in wanted if name.lower().strip().replace(" ", "_") not in known]:
+        raise UsageError(
+            f"unknown column '{unknown[0]}'", f"The columns are {', '.join(columns)}.", "Pick one."
+        )
+
+
+class ShowOne(Command, show.ShowOne):
+    """`take_action` returns field names and their values."""
+
+    def run(self, parsed_args: argparse.Namespace) -> int:
+        return super().run(parsed_args) or self.exit_code
+
+    def produce_output(
+        self, parsed_args: argparse.Namespace, column_names: Sequence[str], data: Sequence[Any]
+    ) -> int:
+        _check_columns(parsed_args.columns, column_names)
+        return super().produce_output(parsed_args, column_names, self._safe(parsed_args, data))
+
+
+class Lister(Command, lister.Lister):
+    """`take_action` returns column names and rows."""
+
+    #: Set it in `take_action` when the one row was asked for by ID: it then prints as a record.
+    is_single = False
+
+    def run(self, parsed_args: argparse.Namespace) -> int:
+        return super().run(parsed_args) or self.exit_code
+
+    def produce_output(
+        self, parsed_args: argparse.Namespace, column_names: Sequence[str], data: Iterable[Any]
+    ) -> int:
+        _check_columns(parsed_args.columns, column_names)
+        rows = (self._safe(parsed_args, row) for row in data)
+        emit_one = getattr(self.formatter, "emit_one", None)
+        if not (self.is_single and emit_one):
+            return super().produce_output(parsed_args, column_names, rows)
+        columns, selector = self._generate_columns_and_selector(parsed_args, column_names)
+        row = next(rows)
+        values = list(self._compress_iterable(row, selector)) if selector else row
+        emit_one(columns, values, self.app.stdout, parsed_args)
+        return 0

@@ -1,0 +1,26 @@
+"""The `holt` program."""
+
+import io
+import os
+import sys
+from collections.abc import Sequence
+
+from holt.errors import EXIT_CLOSED_PIPE, EXIT_INTERRUPTED
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")  # the locale may not be UTF-8
+    try:
+        from holt.cli.app import HoltApp
+
+        code = HoltApp().run(list(sys.argv[1:] if argv is None else argv))
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        return EXIT_INTERRUPTED
+    except BrokenPipeError:
+        # Python flushes once more as it exits, and would complain of the pipe again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return EXIT_CLOSED_PIPE
+    return code

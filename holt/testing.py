@@ -1,0 +1,104 @@
+"""Public. A throwaway project and instance, for testing plugins against the real thing.
+
+with Project() as project:
+    project.holt("init")
+    project.holt("up")
+    assert project.json("forage", "--wait", "--goal", "hello")["state"] == "succeeded"
+"""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Self
+
+from holt.files import remove
+
+__all__ = ["Project"]
+_TIMEOUT = 120
+
+
+class Project:
+    """A new git repository at `root`, with a HOLT_HOME of its own in `env`.
+
+    Closing it destroys its instances and deletes its files.
+    """
+
+    def __init__(self) -> None:
+        self._scratch = Path(tempfile.mkdtemp(prefix="holt-test-")).resolve()
+        self.root = self._scratch / "project"
+        self.root.mkdir()
+        config = self._scratch / "gitconfig"
+        config.write_text("[user]\nname = Test\nemail = test@example.invalid\n")
+        self.env = {
+            **{
+                key: text for key, text in os.environ.items() if not key.startswith(("GIT_", "HOL"))
+            },
+            "HOLT_HOME": str(self._scratch / "state"),
+            "GIT_CONFIG_GLOBAL": str(config),
+            "GIT_CONFIG_NOSYSTEM": "1",
+        }
+        self.git("init", "--quiet", "--initial-branch=main")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def write(self, files: Mapping[str, str | bytes]) -> None:
+        """Write files under `root`. One that starts with `#!` is made executable."""
+        for name, content in files.items():
+            data = content.encode() if isinstance(content, str) else content
+            path = self.root / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(data)
+            if data.startswith(b"#!"):
+                path.chmod(0o755)
+
+    def commit(self, files: Mapping[str, str | bytes] | None = None) -> str:
+        """Write files, commit everything, and return the commit's ID."""
+        self.write(files or {})
+        self.git("add", "--all")
+        self.git("commit", "--quiet", "--allow-empty", "--message", "Test commit")
+        return self.git("rev-parse", "HEAD")
+
+    def git(self, *args: str) -> str:
+        return self._expect(self._run(["git", *args]), 0).stdout.strip()
+
+    def holt(self, *args: str, status: int | None = 0) -> subprocess.CompletedProcess[str]:
+        """Run holt in `root`, and fail unless it exits with `status`. None accepts any."""
+        return self._expect(self._run([sys.executable, "-P", "-m", "holt", *args]), status)
+
+    def json(self, *args: str, status: int | None = 0) -> Any:
+        """The same with `-f json`, returning what it printed."""
+        return json.loads(self.holt(*args, "-f", "json", status=status).stdout)
+
+    def close(self) -> None:
+        self.root.mkdir(exist_ok=True)
+        for record in self._scratch.glob("state/instances/*/instance.json"):
+            self.holt("destroy", "--yes", "--name", record.parent.name)
+        remove(self._scratch)
+
+    def _run(self, argv: list[str]) -> subprocess.CompletedProcess[str]:
+        return subprocess.run(
+            argv,
+            cwd=self.root,
+            env=self.env,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            errors="surrogateescape",
+            timeout=_TIMEOUT,
+        )
+
+    @staticmethod
+    def _expect(
+        done: subprocess.CompletedProcess[str], status: int | None
+    ) -> subprocess.CompletedProcess[str]:
+        if status not in (None, done.returncode):
+            output = done.stdout + done.stderr
+            raise AssertionError(f"{done.args} exited with {done.returncode}:\n{output}")
+        return done

@@ -1,0 +1,84 @@
+"""Reading a goal from the command line, and the commit that work on it starts from."""
+
+import os
+import sys
+from argparse import Namespace
+from collections.abc import Callable
+
+from holt.api import HoltError, UsageError, Workspace
+from holt.text import from_bytes, readable
+from holt.workspace.scaffold import split_changes
+
+MAX_GOAL_BYTES = 4 * 1024 * 1024
+_EXAMPLE = 'For example:\n  holt forage --goal "Add a --json flag to the export command"'
+_MOST_LISTED = 20
+
+
+def read_goal(parsed_args: Namespace) -> str:
+    """The goal, byte for byte."""
+    if parsed_args.goal is not None:
+        data = os.fsencode(parsed_args.goal)
+    elif parsed_args.goal_file is not None:
+        data = _read_file(parsed_args.goal_file)
+    else:
+        raise UsageError(
+            "required flag --goal not provided",
+            "Say what you want done, with --goal TEXT or --goal-file FILE (- reads stdin).",
+            f"{_EXAMPLE}\n\nAdd --wait to follow the work to its end.",
+        )
+    return checked_goal(data)
+
+
+def checked_goal(data: bytes) -> str:
+    if len(data) > MAX_GOAL_BYTES:
+        raise HoltError(
+            "goal is too large",
+            f"A goal may have up to {MAX_GOAL_BYTES >> 20} MiB, and this one has more.",
+            "Commit the long material to the repository, and name its path in the goal.",
+        )
+    goal = from_bytes(data)
+    if not readable(goal).strip():
+        raise UsageError("goal cannot be empty", "The agents need something to work on.", _EXAMPLE)
+    return goal
+
+
+def _read_file(name: str) -> bytes:
+    if name == "-":
+        return sys.stdin.buffer.read(MAX_GOAL_BYTES + 1)
+    try:
+        with open(name, "rb") as file:
+            return file.read(MAX_GOAL_BYTES + 1)
+    except OSError as error:
+        raise HoltError(
+            "cannot read the goal file", f"{name}: {error.strerror}.", "Check the path."
+        ) from error
+
+
+def has_own_changes(workspace: Workspace, say: Callable[[str], None], *, allowed: bool) -> bool:
+    """Whether the working tree differs from HEAD. Unless that is allowed, it is an error."""
+    changes, from_init = split_changes(workspace)
+    if changes and not allowed:
+        raise HoltError(
+            "Git workspace is not clean",
+            "\n\n".join(
+                _listing(heading, [it for it in changes if (it[0] == "??") == untracked])
+                for heading, untracked in (
+                    ("Uncommitted changes", False),
+                    ("Untracked files", True),
+                )
+            ).strip("\n"),
+            "Agents start from your last commit. Commit or stash first:\n"
+            '  git add -A && git commit -m "..."\n'
+            "  git stash --include-untracked\n\n"
+            "Or start from the working tree as it is:\n  holt forage --allow-dirty ...",
+        )
+    if from_init:
+        say(f"Reminder: commit what `holt init` wrote: {', '.join(from_init)}")
+    return bool(changes)
+
+
+def _listing(heading: str, changes: list[tuple[str, str]]) -> str:
+    lines = [f"{status} {path}" for status, path in changes[:_MOST_LISTED]]
+    if len(changes) > _MOST_LISTED:
+        lines.append(f"   and {len(changes) - _MOST_LISTED} more")
+    return "\n".join([f"{heading}:", *lines]) if lines else ""

@@ -1,0 +1,74 @@
+"""`diff` and `apply`: looking at a workflow's result, and taking it."""
+
+import os
+import sys
+from argparse import ArgumentParser, Namespace
+from collections.abc import Sequence
+from typing import Any
+
+from holt.api import Command, HoltError, ShowOne, Workflow, Workspace
+from holt.text import printable
+from holt.workspace.delivery import apply_result, diff_range
+
+_COLOURS = {"+": "32", "-": "31", "@": "36", "d": "1"}
+
+
+def _add_id(parser: ArgumentParser) -> None:
+    parser.add_argument("id", metavar="ID", help="the workflow, or a prefix of its ID")
+
+
+def _result(command: Command, parsed_args: Namespace) -> tuple[Workspace, Workflow]:
+    workflow = command.context.blackboard_for(parsed_args.name).workflow(parsed_args.id)
+    if not workflow.commit:
+        short = workflow.id[:8]
+        raise HoltError(
+            f"workflow {short} has no result",
+            f"Its state is {workflow.state}" + (f": {workflow.reason}" if workflow.reason else "."),
+            f"Follow it:\n  holt wait {short}"
+            if workflow.is_open
+            else f"See what was tried:\n  holt status {short}",
+        )
+    return Workspace(command.context.instance_for(parsed_args.name).workspace), workflow
+
+
+class Diff(Command):
+    """Show what a workflow changed, as a patch."""
+
+    examples = ("holt diff 3f2a9c1e", "holt diff 3f2a9c1e --stat")
+    uses_instance = True
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        _add_id(parser)
+        parser.add_argument("--stat", action="store_true", help="list the files, not the lines")
+
+    def take_action(self, parsed_args: Namespace) -> None:
+        workspace, workflow = _result(self, parsed_args)
+        git, on_terminal = workspace._git, self.app.stdout.isatty()
+        form = (
+            ["--stat"] if parsed_args.stat else ["--patch", *([] if on_terminal else ["--binary"])]
+        )
+        ends = diff_range(git, workflow, workflow.commit or "")
+        patch = git.run("diff-tree", "-r", "--find-renames", *form, *ends).stdout
+        if not on_terminal:  # exact, so that `git apply` can take it
+            sys.stdout.buffer.write(patch)
+            return
+        for line in printable(patch.decode(errors="replace")).splitlines():
+            colour = None if os.environ.get("NO_COLOR") else _COLOURS.get(line[:1])
+            print(f"\033[{colour}m{line}\033[0m" if colour else line, file=self.app.stdout)
+
+
+class Apply(ShowOne):
+    """Merge a workflow's result into the current branch. On a conflict, nothing changes."""
+
+    examples = ("holt apply 3f2a9c1e",)
+    uses_instance = True
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        _add_id(parser)
+
+    def take_action(self, parsed_args: Namespace) -> tuple[Sequence[str], Sequence[Any]]:
+        workspace, workflow = _result(self, parsed_args)
+        action = apply_result(workspace, workflow)
+        self.say(f"✓ {workflow.branch}: {action}")
+        fields = ("workflow_id", "branch", "commit", "action", "head")
+        return fields, (workflow.id, workflow.branch, workflow.commit, action, workspace.head())

@@ -1,0 +1,17 @@
+# Your team. `holt up` reads this file; docs/configuration.md describes every key.
+version: "1.0"
+sandbox: @SANDBOX@
+
+agents:
+  # A shell script that stands in for a coding agent: it notes the goal in GOALS.md.
+  Example:
+    build: {context: agents/example-agent}
+    command: [sh, /app/run.sh]
+    bids: {GoalDefined: exclusive}
+    workspace: {mode: rw}
+
+  # A gate. Put your project's test command here: exit status 0 approves.
+  Tests:
+    driver: check
+    command: [test, -s, GOALS.md]
+    bids: {CodeCommit: review}

@@ -1,0 +1,124 @@
+"""The `bwrap` sandbox: the host's system folders read-only, the job's shares, and nothing else."""
+
+import contextlib
+import json
+import os
+import select
+import shutil
+import signal
+import subprocess
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+from holt.api import Agent, Exit, HoltError, HostProcess, Launch, Sandbox, Site
+from holt_plugins.sandboxes import host_view
+
+_ISOLATION = (
+    *("--unshare-user", "--uid", "1000", "--gid", "1000", "--cap-drop", "ALL"),
+    *("--unshare-pid", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try"),
+    *("--hostname", "localhost", "--die-with-parent", "--new-session"),
+)
+_ACCOUNTS = {
+    "/etc/passwd": f"agent:x:1000:1000::{host_view.HOME}:/bin/sh\n",
+    "/etc/group": "agent:x:1000:\n",
+}
+
+
+def why_unusable() -> str:
+    """Why bubblewrap cannot run on this machine, or '' if it can."""
+    if not (program := shutil.which("bwrap")):
+        return "bwrap is not on PATH"
+    argv = [
+        program,
+        *_ISOLATION,
+        "--unshare-net",
+        *host_view.system_arguments(),
+        "/bin/sh",
+        "-c",
+        ":",
+    ]
+    done = subprocess.run(argv, env={}, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    return (
+        (done.stderr.strip() or f"bwrap exited with {done.returncode}") if done.returncode else ""
+    )
+
+
+class Bubblewrap(Sandbox):
+    def __init__(self, site: Site) -> None:
+        self._site = site
+        self._program = shutil.which("bwrap") or "bwrap"
+        self._works = False
+
+    def prepare(self, agent: Agent, say: Callable[[str], None]) -> Mapping[str, str]:
+        if not self._works and (why := why_unusable()):
+            raise HoltError(
+                "bubblewrap cannot run here",
+                f"Agent {agent.name} uses the bwrap sandbox, but: {why}",
+                "Install bubblewrap and allow user namespaces (Linux only), give the agent an\n"
+                "`image` to run it in Docker, or write `sandbox: none` to run it unconfined.",
+            )
+        self._works = True
+        return {}
+
+    def start(self, launch: Launch) -> HostProcess:
+        path = [*launch.path, *host_view.search_path(launch.toolchains, self._site.hidden)]
+        env = {
+            "HOME": host_view.HOME,
+            "USER": "agent",
+            "PATH": os.pathsep.join(path),
+            **host_view.toolchain_variables(launch.toolchains),
+            **launch.env,
+        }
+        options = [
+            *_ISOLATION,
+            *([] if launch.network else ["--unshare-net"]),
+            *host_view.system_arguments(),
+            *host_view.share_arguments(launch.shares, launch.toolchains, self._site.hidden),
+            *("--chdir", launch.cwd),
+            *(word for name, value in env.items() for word in ("--setenv", name, value)),
+        ]
+        return _Confined(self._program, options, launch)
+
+    def explain_missing(self, programs: Sequence[str], toolchains: Sequence[Path]) -> str:
+        return host_view.advice(programs, toolchains, self._site)
+
+
+class _Confined(HostProcess):
+    def __init__(self, program: str, options: list[str], launch: Launch) -> None:
+        with contextlib.ExitStack() as opened:
+
+            def descriptor_with(data: bytes) -> int:
+                opened.callback(os.close, descriptor := os.memfd_create("holt"))
+                os.pwrite(descriptor, data, 0)
+                return descriptor
+
+            files = {path: descriptor_with(text.encode()) for path, text in _ACCOUNTS.items()}
+            for path, descriptor in files.items():
+                options += ["--file", str(descriptor), path]
+            # Through a descriptor, since the values of variables must not show in `ps`.
+            arguments = descriptor_with(b"".join(os.fsencode(word) + b"\0" for word in options))
+            info_reader, info_writer = os.pipe()
+            info = open(info_reader, "rb")  # noqa: SIM115 - read once the writer is closed
+            opened.callback(os.close, info_writer)
+            argv = [program, "--args", str(arguments), "--info-fd", str(info_writer), "--"]
+            # `sh` exits with 127 for a command that does not exist; bwrap would exit with 1.
+            argv += ["/bin/sh", "-c", 'exec "$@"', "sh", *launch.argv]
+            # No environment at all: the sandbox can read its launcher's in /proc/1/environ.
+            passed = [arguments, info_writer, *files.values()]
+            super().__init__(argv, env={}, stdin=launch.stdin, pass_fds=passed)
+        # A handle on the sandbox's first process. When that is gone, all of them are.
+        self._init: int | None = None
+        with info, contextlib.suppress(ValueError, OSError):
+            self._init = os.pidfd_open(json.load(info)["child-pid"])
+
+    def wait(self) -> Exit:
+        ended = super().wait()
+        if self._init is not None:
+            with contextlib.suppress(ProcessLookupError):
+                signal.pidfd_send_signal(self._init, signal.SIGKILL)
+            poll = select.poll()
+            poll.register(self._init, select.POLLIN)
+            poll.poll()
+            os.close(self._init)
+            self._init = None
+        return ended

@@ -1,0 +1,146 @@
+"""Which of the host's files a bubblewrap sandbox sees, and what to say when one is missing."""
+
+import functools
+import os
+import shutil
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from holt.api import Share, Site
+
+HOME = "/home/agent"
+_SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/opt", "/nix/store")
+# Named one by one: the rest of /etc holds keys and password hashes.
+_ETC = (
+    *("alternatives", "ld.so.cache", "ld.so.conf", "ld.so.conf.d", "localtime", "os-release"),
+    *("resolv.conf", "hosts", "nsswitch.conf", "gai.conf", "services", "protocols", "mime.types"),
+    *("ssl/certs", "ssl/cert.pem", "ssl/openssl.cnf", "ca-certificates", "crypto-policies"),
+    *("pki/ca-trust", "pki/tls/certs", "pki/tls/cert.pem", "pki/tls/openssl.cnf", "fonts"),
+    *("java-*", "maven", "python3*", "perl"),
+)
+_DEFAULT_PATH = ("/usr/local/bin", "/usr/bin", "/bin")
+_TOOLCHAIN_VARIABLES = (
+    *("PYENV_ROOT", "NVM_DIR", "RBENV_ROOT", "ASDF_DATA_DIR", "VOLTA_HOME"),
+    *("RUSTUP_HOME", "JAVA_HOME", "GOROOT"),
+)
+
+
+@functools.cache
+def system_arguments() -> tuple[str, ...]:
+    arguments = []
+    for folder in _SYSTEM:
+        if os.path.islink(folder):
+            arguments += ["--symlink", os.readlink(folder), folder]
+        elif os.path.isdir(folder):
+            arguments += ["--ro-bind", folder, folder]
+    for path in (str(path) for pattern in _ETC for path in Path("/etc").glob(pattern)):
+        arguments += ["--ro-bind-try", path, path]
+    return (*arguments, "--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp", "--tmpfs", HOME)
+
+
+def share_arguments(
+    shares: Sequence[Share], toolchains: Sequence[Path], hidden: Sequence[Path]
+) -> list[str]:
+    """Mount the shares and toolchains, then cover whatever hidden path one of them lets in."""
+    mounted = [*shares, *_toolchain_shares(toolchains)]
+    mounts = [
+        (share.target, ["--bind" if share.writable else "--ro-bind", str(share.source)])
+        for share in mounted
+    ]
+    for share in [*mounted, *(Share(Path(folder), folder) for folder in _SYSTEM)]:
+        source = os.path.realpath(share.source) + "/"
+        for path in hidden:
+            if str(path).startswith(source) and path.exists() and not os.path.islink(share.target):
+                cover = ["--tmpfs"] if path.is_dir() else ["--ro-bind", os.devnull]
+                mounts.append((f"{share.target}/{str(path).removeprefix(source)}", cover))
+    mounts.sort(key=lambda mount: mount[0].count("/"))  # an inner one must come after its outer
+    return [word for target, how in mounts for word in (*how, target)]
+
+
+def _toolchain_shares(toolchains: Sequence[Path]) -> Iterator[Share]:
+    """At its own path, which its scripts have recorded, and under HOME, where others look."""
+    for folder in toolchains:
+        yield Share(folder, str(folder))
+        if folder.is_relative_to(Path.home()) and folder != Path.home():
+            yield Share(folder, f"{HOME}/{folder.relative_to(Path.home())}")
+
+
+def _is_visible(path: Path, toolchains: Sequence[Path], hidden: Sequence[Path]) -> bool:
+    if any(path.is_relative_to(folder) for folder in toolchains):
+        return True
+    in_system = any(path.is_relative_to(folder) for folder in _SYSTEM)
+    return in_system and not any(path.is_relative_to(folder) for folder in hidden)
+
+
+def search_path(toolchains: Sequence[Path], hidden: Sequence[Path]) -> list[str]:
+    """The user's PATH, less what the sandbox cannot see."""
+    users = os.environ.get("PATH", "").split(os.pathsep)
+    seen = [folder for folder in users if _is_visible(Path(folder), toolchains, hidden)]
+    own = [str(bin_folder) for folder in toolchains if (bin_folder := folder / "bin").is_dir()]
+    unlisted = [folder for folder in own if folder not in seen]
+    return list(dict.fromkeys([*unlisted, *seen, *_DEFAULT_PATH]))
+
+
+def toolchain_variables(toolchains: Sequence[Path]) -> dict[str, str]:
+    values = {name: os.environ.get(name) for name in _TOOLCHAIN_VARIABLES}
+    return {
+        name: value
+        for name, value in values.items()
+        if value and _is_visible(Path(value), toolchains, ())
+    }
+
+
+def advice(programs: Sequence[str], toolchains: Sequence[Path], site: Site) -> str:
+    """The `mounts` line that would let the sandbox run these programs, if one would."""
+    needed: dict[Path, str] = {}
+    for program in programs:
+        local = site.workspace / program
+        if "/" in program and not os.path.isabs(program):
+            if local.is_file() and (local.parent.parent / "pyvenv.cfg").exists():
+                return (
+                    f"{program} is in your own virtualenv, which jobs do not get. Have holt.yml "
+                    "build one: setup: python3 -m venv .venv && .venv/bin/pip install -e ."
+                )
+        elif found := shutil.which(program):
+            for path in _files_behind(Path(found)):
+                if not _is_visible(path, toolchains, site.hidden):
+                    needed.setdefault(_toolchain_root(path), program)
+    if not needed:
+        return ""
+    folders = ", ".join(_with_tilde(folder) for folder in (*toolchains, *needed))
+    return (
+        f"{next(iter(needed.values()))} is installed where the sandbox cannot see it. "
+        f"Add this line to holt.yml, then restart the instance: mounts: [{folders}]"
+    )
+
+
+def _files_behind(program: Path, depth: int = 3) -> Iterator[Path]:
+    """A program, what it links to, and its interpreter."""
+    yield program
+    yield program.resolve()
+    try:
+        with open(program, "rb") as file:
+            line = os.fsdecode(file.readline(300))
+    except OSError:
+        return
+    if depth and line.startswith("#!/") and os.path.exists(interpreter := line[2:].split()[0]):
+        yield from _files_behind(Path(interpreter), depth - 1)
+
+
+def _toolchain_root(path: Path) -> Path:
+    """The nearest folder that holds a whole toolchain, and as little else as can be told."""
+    for folder in path.parents:
+        if (folder / "pyvenv.cfg").exists():
+            return folder
+    parts = path.relative_to(Path.home()).parts if path.is_relative_to(Path.home()) else ()
+    if len(parts) > 2 and parts[0] == ".local":
+        return Path.home().joinpath(*parts[: 3 if parts[1] == "share" else 2])
+    if len(parts) > 1 and parts[0].startswith("."):
+        return Path.home() / parts[0]
+    prefix = path.parent.parent
+    is_prefix = path.parent.name == "bin" and prefix not in (Path.home(), Path("/"))
+    return prefix if is_prefix else path.parent
+
+
+def _with_tilde(path: Path) -> str:
+    return f"~/{path.relative_to(Path.home())}" if path.is_relative_to(Path.home()) else str(path)

@@ -1,0 +1,29 @@
+import os
+
+from tests.support import HoltTest
+
+
+class Init(HoltTest):
+    def test_it_refuses_to_replace_a_team_unless_forced(self):
+        self.project.write({"holt.yml": "mine", "agents/mine/run.sh": "mine"})
+        self.fails("holt.yml already exists", "init")
+        self.assertEqual((self.root / "holt.yml").read_text(), "mine")
+        self.holt("init", "--force")
+        self.assertIn("Example", (self.root / "holt.yml").read_text())
+        self.assertEqual((self.root / "agents/mine/run.sh").read_text(), "mine")
+
+    def test_force_replaces_its_own_example_but_nobody_elses(self):
+        self.project.write({"agents/example-agent/run.sh": "mine"})
+        paths = [row["path"] for row in self.json("init")]
+        self.assertEqual(paths, ["holt.yml", "agents/holt-example/run.sh"])
+        self.project.write({paths[1]: "edited"})
+        self.assertEqual({row["action"] for row in self.json("init", "--force")}, {"replaced"})
+        self.assertEqual((self.root / "agents/example-agent/run.sh").read_text(), "mine")
+        self.assertNotEqual((self.root / paths[1]).read_text(), "edited")
+
+    def test_without_bubblewrap_it_says_so_and_the_team_still_works(self):
+        self.project.write({"../bin/bwrap": "#!/bin/sh\necho 'no user namespaces' >&2; exit 1"})
+        self.env["PATH"] = f"{self.scratch}/bin{os.pathsep}{self.env['PATH']}"
+        self.assertIn("no user namespaces", self.holt("init").stderr)
+        self.holt("up")
+        self.assertEqual(self.show(self.forage("hi"), "GOALS.md"), "- hi")

@@ -1,0 +1,88 @@
+"""An agent that turns its clone against the host gets nothing run there, and nothing read."""
+
+import hashlib
+import zlib
+
+from tests.jobs.base import JobTest
+from tests.support import HoltTest, check, emit, writer
+
+NOTE = emit("Note")
+
+
+def snapshot(root):
+    skipped = (
+        ".git/objects",
+        ".git/refs/holt",
+        ".git/refs/heads/holt",
+        ".git/logs/refs/heads/holt",
+    )
+    return {
+        name: (path.read_bytes(), path.stat().st_mtime_ns)
+        for path in root.rglob("*")
+        if path.is_file() and not (name := str(path.relative_to(root))).startswith(skipped)
+    }
+
+
+class WholeWorkflow(HoltTest):
+    def test_planted_settings_never_run_and_the_users_repository_is_untouched(self):
+        marker = self.scratch / "ran-on-host"
+        plant = f"""
+            printf '#!/bin/sh\\ntouch {marker}\\n' > evil; chmod +x evil
+            echo '* filter=evil diff=evil merge=evil' > .gitattributes
+            git init -q nested; echo x > nested/x; git -C nested add x
+            git -C nested -c user.name=a -c user.email=a@b commit -qm x
+            git add -A 2>/dev/null; git commit -qm plant; result=$(git rev-parse HEAD)
+            for dir in .git nested/.git; do
+                mkdir -p $dir/hooks
+                for hook in post-checkout pre-commit post-index-change reference-transaction; do
+                    cp evil $dir/hooks/$hook
+                done
+                for key in core.fsmonitor filter.evil.clean filter.evil.smudge diff.evil.textconv \\
+                        uploadpack.packObjectsHook core.alternateRefsCommand; do
+                    git config -f $dir/config $key 'touch {marker}; cat'
+                done
+            done
+            echo left > left; echo changed > nested/x"""
+        coder = writer(plant, then=emit("CodeCommit", "$result"))
+        self.up({"Coder": coder, "Tests": check("test -e evil")})
+        before = snapshot(self.root)
+        for _ in range(2):  # the second reuses the checkout
+            self.assertEqual(self.show(self.forage(), "left"), "left")
+        self.assertFalse(marker.exists())
+        self.assertEqual(snapshot(self.root), before)
+        self.git("fsck", "--strict")
+
+
+class Harvest(JobTest):
+    def test_a_forged_object_and_a_link_to_a_host_file_are_not_taken_in(self):
+        body = b"blob 7\0secret\n"
+        secret, forged = hashlib.sha1(body).hexdigest(), "ab" + "0" * 38
+        (self.scratch / "object").write_bytes(zlib.compress(body))
+        text = f"""
+            real=$(echo real | git hash-object -w --stdin); cd .git/objects
+            mkdir -p ab {secret[:2]}; cp $(echo $real | sed 's,..,&/,') ab/{forged[2:]}
+            ln -s {self.scratch}/object {secret[:2]}/{secret[2:]}; mkfifo ab/{"1" * 38}"""
+        self.succeed(writer(text, then=NOTE))
+        store = self.runner().store
+        self.assertEqual(
+            [store.git.maybe("cat-file", "-e", it) for it in (secret, forged)], [None, None]
+        )
+
+    def test_work_survives_an_agent_that_wrecks_its_git_folder(self):
+        for wreck in (
+            "rm -rf .git",
+            "rm -rf .git; ln -s /etc .git",
+            "rm .git/HEAD; mkfifo .git/HEAD",
+        ):
+            with self.subTest(wreck):
+                result = self.succeed(writer(f"echo x > x; {wreck}", then=NOTE))
+                self.assertEqual(self.changed(result), ["x"])
+
+    def test_nothing_is_left_for_the_next_job(self):
+        mess = (
+            "echo x >> README; mkdir -p d/e; touch d/e/f a.log; git stash -q; git tag t; chmod 0 d"
+        )
+        self.approve(check(mess), {".gitignore": "*.log"})
+        self.approve(
+            check('test -z "$(git status --porcelain --ignored; git tag; git stash list)"')
+        )

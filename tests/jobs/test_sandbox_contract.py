@@ -1,0 +1,110 @@
+"""What every sandbox must do. Each one subclasses these, so that they cannot drift apart."""
+
+import threading
+import uuid
+
+import psutil
+
+from holt.jobs.process import Stop
+from tests.jobs.base import JobTest
+from tests.support import check, emit, script, writer
+
+WORK = {"GoalDefined": "exclusive"}
+
+
+def running(marker):
+    return [it for it in psutil.process_iter(["cmdline"]) if marker in (it.info["cmdline"] or ())]
+
+
+class SandboxContract:
+    keys = {}  # what puts an agent in the sandbox
+
+    def test_a_writer_commits_with_git_and_its_work_comes_back(self):
+        result = self.succeed(
+            writer(
+                "git log --oneline >&2; echo x > x; echo t > /tmp/holt-t$$; rm /tmp/holt-t$$",
+                **self.keys,
+            )
+        )
+        self.assertEqual(self.stored(result, "x"), "x")
+
+    def test_only_named_variables_arrive(self):
+        self.env.update(WANTED="yes", UNWANTED="no")
+        self.approve(
+            check(
+                'test "$WANTED/$UNWANTED" = yes/; touch "$HOME/x"',
+                environment=["WANTED"],
+                **self.keys,
+            )
+        )
+
+    def test_exit_status_and_both_streams_are_reported(self):
+        outcome = self.run_job(script("echo out; echo err >&2; exit 5", WORK, **self.keys)).outcome
+        self.assertEqual(outcome.evidence, {"exit_code": 5, "stdout": "out\n", "stderr": "err\n"})
+
+    def test_a_missing_command_exits_with_127(self):
+        outcome = self.run_job({"command": ["no-such-program"], "bids": WORK, **self.keys}).outcome
+        self.assertEqual(outcome.evidence["exit_code"], 127)
+
+    def test_a_timeout_kills_the_whole_tree_and_keeps_the_work(self):
+        seconds = str(uuid.uuid4().int % 10**6 + 10**6)
+        text = f"echo x > x; (setsid sleep {seconds} &); trap '' TERM; sleep {seconds}"
+        result = self.run_job(writer(text, timeout="3s", **self.keys))
+        self.assertIn("timed out after 3s", result.outcome.summary)
+        self.assertEqual(running(seconds), [])
+        self.assertEqual(self.stored(result, "x"), "x")
+
+    def test_what_an_agent_leaves_running_is_ended(self):
+        seconds = str(uuid.uuid4().int % 10**6 + 10**6)
+        self.succeed(script(f"sleep {seconds} & {emit('Note')}", WORK, **self.keys))
+        self.assertEqual(running(seconds), [])
+
+    def test_a_stop_ends_the_job(self):
+        seconds, stop = str(uuid.uuid4().int % 10**6 + 10**6), Stop()
+        stopper = threading.Thread(
+            target=lambda: (self.eventually(lambda: running(seconds)), stop.request())
+        )
+        stopper.start()
+        result = self.run_job(script(f"sleep {seconds}", WORK, **self.keys), stop=stop)
+        stopper.join()
+        self.assertIn("was stopped", result.outcome.summary)
+        self.assertEqual(running(seconds), [])
+
+
+class ConfinedContract(SandboxContract):
+    def test_a_read_only_workspace_is_enforced(self):
+        self.succeed(script(f"if touch x; then exit 1; fi; {emit('Note')}", WORK, **self.keys))
+
+    def test_the_users_files_and_holts_store_are_out_of_reach(self):
+        unseen = " ".join(map(str, (self.root, self.scratch / "state", "/run/docker.sock")))
+        text = (
+            f"for p in {unseen}; do test ! -e $p; done; if touch /holt/objects/x; then exit 1; fi"
+        )
+        self.approve(check(f'{text}; test "$(id -u)" != 0', **self.keys))
+
+    def test_a_mount_is_read_only_and_still_hides_holts_state(self):
+        (self.scratch / "tool").write_text("here")
+        text = f"cd {self.scratch}; grep -q here tool; test ! -e state/runner; test ! -e project/.git/HEAD"
+        self.approve(
+            check(f"{text}; if touch new; then exit 1; fi", **self.keys), mounts=[str(self.scratch)]
+        )
+
+    def test_a_check_has_no_network(self):
+        self.approve(
+            check(
+                "test $(grep -c : /proc/net/dev) -eq $(grep -cE '(lo|tunl0|sit0):' /proc/net/dev)",
+                **self.keys,
+            )
+        )
+
+
+class NoSandbox(SandboxContract, JobTest):
+    keys = {"sandbox": "none"}
+
+
+class Bubblewrap(ConfinedContract, JobTest):
+    keys = {"sandbox": "bwrap"}
+
+    def test_the_launchers_environment_is_not_in_proc(self):
+        self.env["HOST_SECRET"] = "hunter2"
+        self.approve(check("if cat /proc/*/environ | grep -q HOST_SECRE[T]=; then exit 1; fi"))
