@@ -1,0 +1,29 @@
+VENV := .venv
+export PATH := $(CURDIR)/$(VENV)/bin:$(CURDIR)/.tools/bin:$(PATH)
+# Holt starts many short Python processes, and each would compile its sources again.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: demo test lint wheel-check clean
+
+demo:
+	@scripts/bootstrap run
+	@AGENT=$(AGENT) examples/demo/run.sh
+
+# `make test ONLY=forage` runs the tests whose names match; COVERAGE=1 measures them too.
+test:
+	@scripts/bootstrap test
+	@scripts/test $(ONLY)
+
+lint:
+	@scripts/bootstrap test
+	$(VENV)/bin/ruff check .
+	$(VENV)/bin/ruff format --check .
+	$(VENV)/bin/mypy
+	$(VENV)/bin/lint-imports
+
+wheel-check:
+	@scripts/bootstrap test
+	@scripts/wheel-check
+
+clean:
+	rm -rf $(VENV) .tools build dist *.egg-info .stestr .coverage*
