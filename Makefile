@@ -3,7 +3,7 @@ export PATH := $(CURDIR)/$(VENV)/bin:$(CURDIR)/.tools/bin:$(PATH)
 # Holt starts many short Python processes, and each would compile its sources again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint wheel-check clean
+.PHONY: demo test lint wheel-check images chaos clean
 
 demo:
 	@scripts/bootstrap run
@@ -24,6 +24,13 @@ lint:
 wheel-check:
 	@scripts/bootstrap test
 	@scripts/wheel-check
+
+images:
+	@scripts/images
+
+chaos:
+	@scripts/bootstrap test
+	$(VENV)/bin/python -m tests.chaos
 
 clean:
 	rm -rf $(VENV) .tools build dist *.egg-info .stestr .coverage*

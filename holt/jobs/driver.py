@@ -16,7 +16,8 @@ class Task:
     """What an agent is asked to do. `claim_type` is `review`, `claim` or `exclusive`.
 
     `target` is None outside a workflow. `feedback` holds the reviews that sent it back.
-    `budget_usd` is what the job may still spend, if there is a limit.
+    `budget_usd` is what the job may still spend, if there is a limit. `mode` and `role` choose
+    the layers of the prompt, and are empty for the usual ones.
     """
 
     claim_type: str
@@ -25,6 +26,8 @@ class Task:
     context: Sequence[Artefact] = ()
     feedback: Sequence[Artefact] = ()
     budget_usd: float | None = None
+    mode: str = ""
+    role: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)

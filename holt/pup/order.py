@@ -1,4 +1,4 @@
-"""An order from the orchestrator: one attempt at one job."""
+"""An order from the orchestrator: run one attempt at a job or, if it is closed, stop it."""
 
 import json
 from dataclasses import dataclass, field

@@ -85,6 +85,12 @@ class Pack:
             return
         if order.pup != self._id:
             return  # it was for an earlier pup, and has been or will be sent again
+        if not order.job.is_open:
+            with self._lock:
+                withdrawn = self._orders.get(order.name)
+            if withdrawn:
+                withdrawn.stop.request(order.job.reason)
+            return
         config = self._configs[order.workflow.config_digest]
         with self._lock:
             if not self._stopping:
