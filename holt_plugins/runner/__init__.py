@@ -1,0 +1,1 @@
+"""One-shot runs: a single job on a snapshot of a folder, with no instance."""

@@ -1,0 +1,28 @@
+"""Settings that come from the environment, where each has a HOLT_ and a HOLON_ name."""
+
+import os
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+
+PREFIXES = ("HOLT_", "HOLON_")
+
+
+def setting(name: str, environ: Mapping[str, str] = os.environ) -> str:
+    """The value of HOLT_`name`, else of HOLON_`name`, else ''."""
+    values = (environ.get(prefix + name, "").strip() for prefix in PREFIXES)
+    return next(filter(None, values), "")
+
+
+def is_on(name: str, environ: Mapping[str, str] = os.environ) -> bool:
+    return setting(name, environ).lower() in ("1", "true", "yes", "on")
+
+
+def cache_dir(environ: Mapping[str, str] = os.environ) -> Path:
+    """The folder for what can be fetched again. It may not exist yet."""
+    if chosen := setting("CACHE_DIR", environ):
+        return Path(chosen).expanduser().resolve()
+    if caches := environ.get("XDG_CACHE_HOME"):
+        return Path(caches).resolve() / "holt"
+    folder = "Library/Caches" if sys.platform == "darwin" else ".cache"
+    return Path.home().resolve() / folder / "holt"
