@@ -1,0 +1,28 @@
+"""The two prompts of a job: standing rules in `system`, and the work at hand in `user`."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from holt.jobs.prompts.layers import system_prompt
+from holt.jobs.prompts.request import user_prompt
+
+if TYPE_CHECKING:
+    from holt.jobs.workbench import Workbench
+
+
+@dataclass(frozen=True)
+class Prompts:
+    system: str
+    user: str
+
+    def save(self, folder: Path) -> None:
+        """Write `system.md` and `user.md`. Drivers keep them in `input_dir / "prompts"`."""
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / "system.md").write_bytes(self.system.encode(errors="replace"))
+        (folder / "user.md").write_bytes(self.user.encode(errors="replace"))
+
+
+def compile_prompts(bench: "Workbench") -> Prompts:
+    """Raises `HoltError` for a role that neither holt nor the project defines."""
+    return Prompts(system_prompt(bench), user_prompt(bench))

@@ -1,0 +1,105 @@
+"""The user prompt: the goal and what came of it so far. Nothing in it is ever a template."""
+
+import hashlib
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from holt.blackboard.records import CODE_COMMIT, Artefact, is_approval
+from holt.text import printable, readable
+
+if TYPE_CHECKING:
+    from holt.jobs.workbench import Workbench
+
+MAX_QUOTED = 100_000
+MAX_LISTED_FILES = 200
+
+
+def user_prompt(bench: "Workbench") -> str:
+    sections = {
+        "Goal": [bench.task.goal.strip()],
+        "Background": _background(bench),
+        "Answers from the person who set the goal": _answers(bench),
+        "Your subject": _subject(bench),
+        "Feedback to act on": _feedback(bench),
+        "Files provided": _files(bench),
+    }
+    texts = {title: "\n\n".join(parts) for title, parts in sections.items()}
+    return "\n\n".join(f"# {title}\n\n{text}" for title, text in texts.items() if text) + "\n"
+
+
+def context_files(bench: "Workbench") -> list[str]:
+    """The files in the input's `context` folder, at any depth, relative to it."""
+    folder = bench.input_dir / "context"
+    paths = (path for path in folder.rglob("*") if path.is_file())
+    return sorted(printable(str(path.relative_to(folder))).replace("\n", "\\n") for path in paths)
+
+
+def _background(bench: "Workbench") -> Iterator[str]:
+    task = bench.task
+    shown_elsewhere = {each.id for each in (task.target, *task.feedback) if each}
+    for artefact in task.context:
+        is_silent = artefact.structural_type == "Review" and is_approval(artefact.payload)
+        is_goal = readable(artefact.payload) == task.goal
+        is_answer = artefact.structural_type == "Answer"
+        if not (artefact.id in shown_elsewhere or is_silent or is_goal or is_answer):
+            yield _shown(bench, artefact)
+
+
+def _answers(bench: "Workbench") -> Iterator[str]:
+    for artefact in bench.task.context:
+        if artefact.structural_type == "Answer":
+            yield _quoted(bench, readable(artefact.payload))
+
+
+def _subject(bench: "Workbench") -> Iterator[str]:
+    task = bench.task
+    if task.target and readable(task.target.payload) != task.goal:
+        yield _shown(bench, task.target)
+    if task.claim_type == "review" and (diff := bench.diff()):
+        yield "## The whole change since the work began\n\n" + _quoted(bench, diff, "diff")
+
+
+def _feedback(bench: "Workbench") -> Iterator[str]:
+    if bench.task.feedback:
+        yield (
+            "Your last version was sent back. Start from where it ended, and settle each point "
+            "below. The same reviewers will judge the new version."
+        )
+    for review in bench.task.feedback:
+        yield _shown(bench, review)
+
+
+def _files(bench: "Workbench") -> Iterator[str]:
+    if (bench.input_dir / "spec.yaml").is_file():
+        yield (
+            f"{bench.input_path}/spec.yaml describes this run. Holt makes manifest.json and "
+            f"diff.patch; any other artifact that it lists is yours to write in "
+            f"{bench.output_path}."
+        )
+    if names := context_files(bench):
+        lines = [f"- {name}" for name in names[:MAX_LISTED_FILES]]
+        if len(names) > MAX_LISTED_FILES:
+            lines.append(f"- and {len(names) - MAX_LISTED_FILES} more")
+        yield f"In {bench.input_path}/context:\n\n" + "\n".join(lines)
+
+
+def _shown(bench: "Workbench", artefact: Artefact) -> str:
+    title = " ".join(f"## {artefact.type} from {artefact.produced_by_role}".split())
+    payload = readable(artefact.payload)
+    if artefact.type == CODE_COMMIT and payload.isalnum():
+        return f"{title}\n\nCommit {payload}, version {artefact.version}."
+    return f"{title}\n\n{_quoted(bench, payload)}"
+
+
+def _quoted(bench: "Workbench", text: str, language: str = "") -> str:
+    """In a fence that the text cannot close. What is too long goes to a file as well."""
+    note = ""
+    if len(text) > MAX_QUOTED:
+        data = text.encode(errors="replace")
+        name = f"whole-{hashlib.sha256(data).hexdigest()[:12]}.{language or 'txt'}"
+        (bench.input_dir / name).write_bytes(data)
+        note = f"\n\nThat is only the beginning. Read the rest in {bench.input_path}/{name}."
+        text = text[:MAX_QUOTED]
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}{language}\n{text.rstrip()}\n{fence}{note}"
