@@ -18,6 +18,7 @@ from holt.jobs import objections
 from holt.jobs.driver import Driver, Outcome
 from holt.jobs.job import Job, JobResult
 from holt.jobs.log import JobLog
+from holt.jobs.network.access import NetworkAccess
 from holt.jobs.process import Stop
 from holt.jobs.sandbox import Sandbox, Site
 from holt.jobs.setup import SetupFailed, Supplies, copy_ignored_files
@@ -87,6 +88,8 @@ class JobRunner:
                 checkout = held.enter_context(self.checkouts.borrow(purpose))
                 checkout.lay(job.start)
                 driver = driver or plugins.load(plugins.DRIVERS, job.agent.driver)()
+                network = NetworkAccess(job.agent.network, self._environ, log.note)
+                held.callback(network.close)
                 bench = Workbench(
                     job,
                     checkout,
@@ -94,6 +97,7 @@ class JobRunner:
                     self.store,
                     environ=self._environ,
                     log=log,
+                    network=network,
                     stop=stop or Stop(),
                     writable=job.is_writer or driver.needs_scratch,
                 )

@@ -40,9 +40,10 @@ class Launch:
     """One process to run, with all that it may see. Paths are as `Sandbox.locate` gave them.
 
     The sandbox adds HOME and PATH to `env`; `path` goes first in the latter. `toolchains` are
-    the host folders of `mounts`. Without `network`, only loopback exists, where each port in
-    `forwards` leads to a Unix socket on the host. Launches with the same non-empty `reuse` may
-    share one warm environment.
+    the host folders of `mounts`. Without `network`, only loopback exists. With it or without,
+    each port in `forwards` must lead from 127.0.0.1 to a Unix socket on the host; on the host's
+    own loopback it already does. Launches with the same non-empty `reuse` may share one warm
+    environment.
     """
 
     agent: Agent

@@ -13,6 +13,7 @@ from holt.durations import format_duration
 from holt.files import empty
 from holt.jobs.job import Job
 from holt.jobs.log import JobLog
+from holt.jobs.network.access import NetworkAccess, Relay
 from holt.jobs.process import KEPT_OUTPUT, Completed, Limits, LineHandler, Stop, Watch
 from holt.jobs.sandbox import Launch, Sandbox, Share, Stream
 from holt.text import compact_json
@@ -41,6 +42,7 @@ class Workbench:
         *,
         environ: Mapping[str, str],
         log: JobLog,
+        network: NetworkAccess,
         stop: Stop,
         writable: bool,
     ) -> None:
@@ -54,6 +56,7 @@ class Workbench:
         self._sandbox = sandbox
         self._store = store
         self._log = log
+        self._network = network
         self._stop = stop
         self._deadline = time.monotonic() + job.agent.timeout
         self._path: list[str] = []
@@ -76,6 +79,14 @@ class Workbench:
     def progress(self, text: str) -> None:
         """Say what the agent is doing, in the job's log and to whoever is watching."""
         self._log.progress(text)
+
+    def relay(self, upstream_base_url: str, secret: str) -> Relay:
+        """Let the agent call one API, whatever its `network`, without ever holding the key.
+
+        Give the agent the relay's `url` and `key`. On the host, that dummy is swapped for `secret`
+        in the headers that carry keys. The relay ends with the job.
+        """
+        return self._network.relay(upstream_base_url, secret)
 
     def diff(self) -> str:
         """The patch from where the workflow began to the commit that is checked out."""
@@ -107,7 +118,10 @@ class Workbench:
         """
         left = max(self._deadline - time.monotonic(), 0)
         limits = Limits(timeout=left, idle_timeout=idle_timeout, output_bytes=output_limit)
-        launch = self._launch(argv, env or {}, shares, stdin=stdin)
+        proxy, forwards = self._network.for_launch()
+        launch = self._launch(
+            argv, {**proxy, **(env or {})}, shares, stdin=stdin, forwards=forwards
+        )
         done = self._run(launch, limits, on_line)
         if done.stopped == "timeout":
             problem = f"timed out after {format_duration(self.agent.timeout)}"

@@ -7,6 +7,7 @@ import select
 import shutil
 import signal
 import subprocess
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
@@ -18,6 +19,7 @@ _ISOLATION = (
     *("--unshare-pid", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try"),
     *("--hostname", "localhost", "--die-with-parent", "--new-session"),
 )
+_FORWARDER = Path(__file__).with_name("forwarder.py")
 _ACCOUNTS = {
     "/etc/passwd": f"agent:x:1000:1000::{host_view.HOME}:/bin/sh\n",
     "/etc/group": "agent:x:1000:\n",
@@ -85,6 +87,20 @@ class Bubblewrap(Sandbox):
 
 class _Confined(HostProcess):
     def __init__(self, program: str, options: list[str], launch: Launch) -> None:
+        self._init: int | None = None
+        self._forwarder: subprocess.Popen[bytes] | None = None
+        # The command waits until `go` is closed, by when the forwards listen.
+        wait_for_go, go = os.pipe()
+        try:
+            pid = self._start(program, options, launch, wait_for_go)
+            if pid and launch.forwards and not launch.network:
+                self._forward(pid, launch.forwards)
+        finally:
+            os.close(wait_for_go)
+            os.close(go)
+
+    def _start(self, program: str, options: list[str], launch: Launch, wait_for_go: int) -> int:
+        """Return the ID of the sandbox's first process, or 0 if bwrap failed before making it."""
         with contextlib.ExitStack() as opened:
 
             def descriptor_with(data: bytes) -> int:
@@ -100,16 +116,39 @@ class _Confined(HostProcess):
             info_reader, info_writer = os.pipe()
             info = open(info_reader, "rb")  # noqa: SIM115 - read once the writer is closed
             opened.callback(os.close, info_writer)
-            argv = [program, "--args", str(arguments), "--info-fd", str(info_writer), "--"]
+            argv = [program, "--args", str(arguments), "--info-fd", str(info_writer)]
+            argv += ["--block-fd", str(wait_for_go), "--"]
             # `sh` exits with 127 for a command that does not exist; bwrap would exit with 1.
             argv += ["/bin/sh", "-c", 'exec "$@"', "sh", *launch.argv]
             # No environment at all: the sandbox can read its launcher's in /proc/1/environ.
-            passed = [arguments, info_writer, *files.values()]
+            passed = [arguments, info_writer, wait_for_go, *files.values()]
             super().__init__(argv, env={}, stdin=launch.stdin, pass_fds=passed)
         # A handle on the sandbox's first process. When that is gone, all of them are.
-        self._init: int | None = None
+        pid = 0
         with info, contextlib.suppress(ValueError, OSError):
-            self._init = os.pidfd_open(json.load(info)["child-pid"])
+            pid = json.load(info)["child-pid"]
+            self._init = os.pidfd_open(pid)
+        return pid
+
+    def _forward(self, pid: int, forwards: Mapping[int, Path]) -> None:
+        pairs = [f"{port}={path}" for port, path in forwards.items()]
+        self._forwarder = subprocess.Popen(
+            [sys.executable, "-I", "-S", _FORWARDER, str(pid), *pairs],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            start_new_session=True,
+        )
+        assert self._forwarder.stdout
+        if (said := self._forwarder.stdout.read()) != b"ready":
+            said = b"".join(data for _, data in self.read(0) or ()) or said  # bwrap's own failure
+            self.kill()
+            self.wait()
+            raise HoltError(
+                "cannot forward ports into the sandbox",
+                said.decode(errors="replace").strip(),
+                "Give the agent `network: full`, or an `image` to run it in Docker.",
+            )
 
     def wait(self) -> Exit:
         ended = super().wait()
@@ -121,4 +160,7 @@ class _Confined(HostProcess):
             poll.poll()
             os.close(self._init)
             self._init = None
+        if self._forwarder:
+            with self._forwarder:
+                self._forwarder.kill()
         return ended

@@ -18,7 +18,7 @@ class JobTest(HoltTest):
             self.addCleanup(self._runner.reap)
         return self._runner
 
-    def run_job(self, agent, files=None, *, start=None, stop=None, **top):
+    def run_job(self, agent, files=None, *, start=None, stop=None, driver=None, **top):
         """Run `agent` on a new commit of `files`, or on `start`, which an earlier job made."""
         if start is None:
             self.base = self.team({"Agent": agent}, files, **top)
@@ -39,7 +39,7 @@ class JobTest(HoltTest):
                 ref=f"refs/holt/test/{uuid.uuid4()}",
                 log_path=self.log,
             )
-            return runner.run(job, stop)
+            return runner.run(job, stop, driver=driver)
 
     def succeed(self, agent, files=None, **options):
         result = self.run_job(agent, files, **options)

@@ -1,0 +1,106 @@
+"""What one job may reach, as the variables and forwards that its processes are launched with."""
+
+import functools
+import re
+import secrets
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
+
+from holt.errors import HoltError
+from holt.jobs.network.hosts import LOOPBACK, AllowedHosts
+
+if TYPE_CHECKING:
+    from holt.jobs.network.gateway import Gateway
+
+# Such as `sk-` or `sk-xyz-api03-`: short words, which say what kind of key follows.
+_KEY_PREFIX = re.compile(r"(?:[a-z]{2,8}\d{0,2}[-_]){1,3}(?=.{16})")
+_MAX_NOTES = 200
+
+
+@dataclass(frozen=True)
+class Relay:
+    """A base URL that works inside the sandbox, and the dummy key to use there."""
+
+    url: str
+    key: str
+
+
+class NetworkAccess:
+    """Starts nothing until a job has a relay or a list of hosts."""
+
+    def __init__(
+        self, network: str | Sequence[str], environ: Mapping[str, str], note: Callable[[str], None]
+    ) -> None:
+        self.is_full = network == "full"
+        self._listed = () if isinstance(network, str) else network
+        self._allowed = AllowedHosts(self._listed)
+        self._environ = environ
+        self._note = note
+        self._noted: set[str] = set()
+        self._gateway: Gateway | None = None
+
+    def relay(self, upstream: str, secret: str) -> Relay:
+        upstream, secret = upstream.strip(), secret.strip()
+        below_origin = _below_origin(upstream)
+        if not (secret.isascii() and secret.isprintable()):
+            raise HoltError(
+                "invalid key",
+                f"The key for {upstream} holds a line break or another character that no key has.",
+                "Copy the key again, and set its variable anew.",
+            )
+        prefix = found[0] if (found := _KEY_PREFIX.match(secret)) else ""
+        dummy = f"{prefix}holt-dummy-{secrets.token_hex(20)}"
+        port = self._started().open_relay(upstream, secret, dummy)
+        self._allowed.add("127.0.0.1", port)  # for programs that ignore NO_PROXY
+        return Relay(f"http://127.0.0.1:{port}{below_origin}", dummy)
+
+    def for_launch(self) -> tuple[Mapping[str, str], Mapping[int, Path]]:
+        # Where a relay needs forwards anyway, a proxy costs nothing and names what was refused.
+        is_proxied = not self.is_full and (self._listed or self._gateway)
+        variables = self._proxy_variables if is_proxied else {}
+        return variables, dict(self._gateway.forwards) if self._gateway else {}
+
+    def close(self) -> None:
+        if self._gateway:
+            self._gateway.close()
+
+    @functools.cached_property
+    def _proxy_variables(self) -> dict[str, str]:
+        gateway = self._started()
+        for port in AllowedHosts(self._listed).loopback_ports():
+            gateway.open_loopback(port)
+        url = f"http://127.0.0.1:{gateway.open_proxy()}"
+        settings = {"http_proxy": url, "https_proxy": url, "no_proxy": ",".join(LOOPBACK)}
+        upper = {name.upper(): value for name, value in settings.items()}
+        return {**settings, **upper, "NODE_USE_ENV_PROXY": "1"}
+
+    def _started(self) -> "Gateway":
+        if self._gateway is None:
+            from holt.jobs.network.gateway import Gateway
+
+            self._gateway = Gateway(self._environ, self._allowed, self._note_once)
+        return self._gateway
+
+    def _note_once(self, text: str) -> None:
+        if text not in self._noted and len(self._noted) < _MAX_NOTES:
+            self._noted.add(text)
+            self._note(f"network: {text}")
+
+
+def _below_origin(url: str) -> str:
+    """The path and query of a base URL. Raises `HoltError` if it is none."""
+    try:
+        parts = urlsplit(url)
+        is_valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        is_valid = False
+    if not is_valid or "@" in parts.netloc:
+        raise HoltError(
+            "invalid base URL",
+            f"'{re.sub(r'[^/]*@', '...@', url)}' is not a plain http or https address.",
+            "Write it like https://api.example.com/v1, with no user name or password.",
+        )
+    return parts.path + (f"?{parts.query}" if parts.query else "")

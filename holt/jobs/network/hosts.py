@@ -1,0 +1,34 @@
+"""What a `network` list allows."""
+
+from collections.abc import Iterable
+
+LOOPBACK = ("localhost", "127.0.0.1")
+_WEB_PORTS = (80, 443)
+
+
+class AllowedHosts:
+    """An entry is `name` or `*.name`, for the web's two ports, or either with `:port`."""
+
+    def __init__(self, entries: Iterable[str]) -> None:
+        self._rules: set[tuple[str, int]] = set()
+        for entry in entries:
+            name, _, port = entry.partition(":")
+            self._rules.update((name, each) for each in ([int(port)] if port else _WEB_PORTS))
+
+    def add(self, host: str, port: int) -> None:
+        self._rules = {*self._rules, (host, port)}  # a new set: another thread may be reading
+
+    def allows(self, host: str, port: int) -> bool:
+        host = host.lower().removesuffix(".")
+        return any(
+            port == allowed and (host.endswith(name[1:]) if name[0] == "*" else host == name)
+            for name, allowed in self._rules
+        )
+
+    def loopback_ports(self) -> set[int]:
+        return {port for name, port in self._rules if name in LOOPBACK and 0 < port < 65536}
+
+
+def as_entry(host: str, port: int) -> str:
+    """How a list would name this destination."""
+    return host if port in _WEB_PORTS else f"{host}:{port}"

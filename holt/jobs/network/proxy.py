@@ -1,0 +1,98 @@
+"""An HTTP proxy that reaches the allowed hosts, and names the others in the job's log."""
+
+import asyncio
+import contextlib
+import re
+import socket
+from collections.abc import Callable
+
+from aiohttp import web
+from yarl import URL
+
+from holt.jobs.network.hosts import AllowedHosts, as_entry
+from holt.jobs.network.outside import Outside, Streams, Unreachable
+
+_CONNECT = re.compile(rb"CONNECT (\S{1,255}):(\d{1,5}) HTTP/1\.[01]\r\n")
+_HOST_NAME = re.compile(r"[A-Za-z0-9_.-]+")
+
+
+class HostProxy:
+    def __init__(self, outside: Outside, allowed: AllowedHosts, note: Callable[[str], None]):
+        self._outside = outside
+        self._allowed = allowed
+        self._note = note
+
+    async def accept(self, client: Streams, plain: web.Server) -> None:
+        """Tunnel a CONNECT. Hand anything else to `plain`, which checks each request."""
+        reader, writer = client
+        head = await reader.readuntil(b"\r\n\r\n")
+        if not (asked := _CONNECT.match(head)):
+            ours, theirs = socket.socketpair()
+            await asyncio.get_running_loop().connect_accepted_socket(plain, theirs)
+            server = await asyncio.open_connection(sock=ours)
+            server[1].write(head)
+            await _join(client, server)
+            return
+        host, port = asked[1].decode(errors="replace"), int(asked[2])
+        if refusal := self._refusal(host, port):
+            writer.write(_answer("403 Forbidden", refusal))
+            return
+        try:
+            server = await self._outside.connect(host, port)
+        except Unreachable as error:
+            writer.write(_answer("502 Bad Gateway", self._unreachable(host, port, error)))
+            return
+        writer.write(b"HTTP/1.1 200 Connection established\r\n\r\n")
+        await _join(client, server)
+
+    async def request(self, request: web.BaseRequest) -> web.StreamResponse:
+        url = URL(request.raw_path, encoded=True)
+        if url.scheme != "http" or not url.raw_host or not url.port:
+            return web.Response(status=400, text="holt: this proxy takes http:// URLs and CONNECT")
+        if refusal := self._refusal(url.raw_host, url.port):
+            return web.Response(status=403, text=f"holt: {refusal}\n")
+        try:
+            return await self._outside.pass_on(request, url, request.headers, {})
+        except Unreachable as error:
+            problem = self._unreachable(url.raw_host, url.port, error)
+            return web.Response(status=502, text=f"holt: {problem}\n")
+
+    async def to_loopback(self, client: Streams, port: int) -> None:
+        """Lead to a listed port of this machine, whatever protocol it speaks."""
+        try:
+            await _join(client, await self._outside.connect("localhost", port))
+        except Unreachable as error:
+            self._unreachable("localhost", port, error)
+
+    def _refusal(self, host: str, port: int) -> str:
+        if _HOST_NAME.fullmatch(host) and self._allowed.allows(host, port):
+            return ""
+        entry = ascii(as_entry(host[:255], port))[1:-1]
+        self._note(refusal := f"refused {entry}: it is not in the agent's `network` list")
+        return refusal
+
+    def _unreachable(self, host: str, port: int, error: Unreachable) -> str:
+        self._note(problem := f"cannot reach {as_entry(host, port)}: {error}")
+        return problem
+
+
+def _answer(status: str, text: str) -> bytes:
+    body = f"holt: {text}\n".encode(errors="replace")
+    head = f"HTTP/1.1 {status}\r\nContent-Length: {len(body)}\r\nConnection: close\r\n\r\n"
+    return head.encode() + body
+
+
+async def _join(client: Streams, server: Streams) -> None:
+    with contextlib.closing(server[1]):
+        await asyncio.gather(_pour(client[0], server[1]), _pour(server[0], client[1]))
+
+
+async def _pour(source: asyncio.StreamReader, sink: asyncio.StreamWriter) -> None:
+    with contextlib.suppress(OSError):
+        while data := await source.read(1 << 16):
+            sink.write(data)
+            await sink.drain()
+        if sink.can_write_eof():
+            sink.write_eof()
+            return
+    sink.close()
