@@ -1,6 +1,7 @@
 """What a driver works with: the task, the checkout, and a way to run processes on it."""
 
 import dataclasses
+import os
 import re
 import shlex
 import time
@@ -15,6 +16,7 @@ from holt.jobs.job import Job
 from holt.jobs.log import JobLog
 from holt.jobs.network.access import NetworkAccess, Relay
 from holt.jobs.process import KEPT_OUTPUT, Completed, Limits, LineHandler, Stop, Watch
+from holt.jobs.prompts import Prompts, compile_prompts
 from holt.jobs.sandbox import Launch, Sandbox, Share, Stream
 from holt.text import compact_json
 from holt.workspace.checkout import Checkout
@@ -80,6 +82,10 @@ class Workbench:
         """Say what the agent is doing, in the job's log and to whoever is watching."""
         self._log.progress(text)
 
+    def prompts(self) -> Prompts:
+        """What to tell a model about this job: the standing rules, and the work at hand."""
+        return compile_prompts(self)
+
     def relay(self, upstream_base_url: str, secret: str) -> Relay:
         """Let the agent call one API, whatever its `network`, without ever holding the key.
 
@@ -95,10 +101,18 @@ class Workbench:
         return patch.decode(errors="replace")
 
     def read_file(self, path: str, *, at_base: bool = False) -> bytes | None:
-        """A file of the checked-out commit or of the base, or None if it has no such file."""
+        """A file of the checked-out commit or of the base, or None if it has no such file.
+
+        Symlinks are followed as far as they stay inside that commit.
+        """
         tree = self._store.tree_of(self._job.base if at_base else self._job.start)
-        done = self._store.git.run("cat-file", "blob", f"{tree}:{path}", check=False)
-        return None if done.returncode else done.stdout
+        if "\n" in path:
+            return None
+        question = os.fsencode(f"{tree}:{path}\n")
+        asking = ("cat-file", "--batch=%(objecttype)", "--follow-symlinks")
+        answer = self._store.git.run(*asking, stdin=question, check=False).stdout
+        kind, _, content = answer.partition(b"\n")
+        return content[:-1] if kind == b"blob" else None
 
     def execute(
         self,
