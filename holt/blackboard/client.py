@@ -1,18 +1,22 @@
 """The public client: read the blackboard, follow it, and add artefacts to it."""
 
-import json
+import dataclasses
+import functools
 import logging
+import math
 import time
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from holt.blackboard.flow import Flow
-from holt.blackboard.link import BLOCK_MS, Link
+from holt.blackboard.link import Link
 from holt.blackboard.posting import post
 from holt.blackboard.records import Artefact, Claim, Event, Workflow
+from holt.blackboard.shapes import read_events, read_flow, read_workflow
 from holt.errors import HoltError, NotFoundError
 
 _PAGE = 200
+_SILENCE_MS = 3000  # after this long with no event, a follower looks for a reason
 _MOST_MATCHES = 10
 LOG = logging.getLogger(__name__)
 
@@ -35,13 +39,9 @@ class Blackboard:
     def artefact(self, artefact_id: str) -> Artefact:
         full_id, _ = self._resolve(artefact_id, "artefact")
         try:
-            return Artefact._from_hash(self._redis.hgetall(self._keys.artefact(full_id)))
+            return Artefact._from_hash(self._link.read("HGETALL", self._keys.artefact(full_id)))
         except ValueError as error:
-            raise HoltError(
-                f"artefact {full_id} is malformed",
-                f"Its record cannot be read: {error}.",
-                f"Repair the hash {self._keys.artefact(full_id)} with redis-cli.",
-            ) from error
+            raise _malformed("artefact", full_id, self._keys.artefact(full_id), error) from error
 
     def artefacts(
         self, *, since_ms: int = 0, until_ms: int | None = None, newest_first: bool = False
@@ -60,59 +60,83 @@ class Blackboard:
     def workflow(self, workflow_id: str) -> Workflow:
         """The workflow with this ID, or the one that the artefact with this ID belongs to."""
         _, full_id = self._resolve(workflow_id, "workflow")
-        return Workflow(**json.loads(self._redis.hget(self._keys.workflow(full_id), "workflow")))
+        key = self._keys.workflow(full_id)
+        try:
+            return read_workflow(self._link.read("HGET", key, "workflow"))
+        except ValueError as error:
+            raise _malformed("workflow", full_id, key, error) from error
 
     def workflows(self) -> Iterator[Workflow]:
         """Stream the workflows, newest first."""
         for page in self._pages(self._keys.workflows_by_time, 0, "+inf", newest_first=True):
-            pipeline = self._redis.pipeline(transaction=False)
-            for workflow_id in page:
-                pipeline.hget(self._keys.workflow(workflow_id), "workflow")
-            yield from (Workflow(**json.loads(text)) for text in pipeline.execute() if text)
+            yield from self._read_workflows(page)
 
     def cursor(self) -> str:
         """The present moment in the event history."""
-        newest = self._redis.xrevrange(self._keys.events, count=1)
+        newest = self._link.read("XREVRANGE", self._keys.events, "+", "-", "COUNT", 1)
         return str(newest[0][0]) if newest else "0"
 
     def events(self, after: str = "0", *, timeout: float | None = None) -> Iterator[Event]:
         """Replay the events after a cursor, then follow new ones, with no gap between.
 
         It ends once `timeout` seconds have passed: 0 reads history alone, None never ends.
+        Until then it outlasts a crash of Redis, and `holt down` followed by `holt up`.
         """
-        deadline = None if timeout is None else time.monotonic() + timeout
+        deadline = math.inf if timeout is None else time.monotonic() + timeout
         while True:
-            left_ms = BLOCK_MS if deadline is None else int((deadline - time.monotonic()) * 1000)
-            block = min(left_ms, BLOCK_MS) if left_ms > 0 else None
-            reply = self._redis.xread({self._keys.events: after}, _PAGE, block)
-            for after, entry in reply[0][1] if reply else ():
-                yield from self._unpack(after, entry)
-            if block is None and (not reply or len(reply[0][1]) < _PAGE):
+            block_ms = int(min(_SILENCE_MS, (deadline - time.monotonic()) * 1000))
+            read = functools.partial(self._events_after, after, block_ms)
+            last, events, has_more = self._link.outages.outlast(read, deadline)
+            yield from events
+            if block_ms <= 0 and not has_more:
                 return
+            if last == after and block_ms == _SILENCE_MS:
+                self._link.outages.explain_silence()
+            after = last
 
-    def _unpack(self, cursor: str, entry: dict[str, str]) -> Iterator[Event]:
-        at_ms = int(cursor.partition("-")[0])
-        for name, stored in json.loads(entry["events"]):
-            data = stored
-            if name == "artefact_created":  # the history holds its ID, not a second copy
-                found = self._read_artefacts([stored["id"]])
-                if not found:
-                    continue
-                data = found[0].as_dict()
-            yield Event(
-                name=name, data=data, workflow_id=entry["workflow"], at_ms=at_ms, cursor=cursor
-            )
+    def _events_after(self, after: str, block_ms: int) -> tuple[str, list[Event], bool]:
+        """The next cursor, a page of events, and whether more may be there already."""
+        block = block_ms if block_ms > 0 else None
+        reply = self._redis.xread({self._keys.events: after}, _PAGE, block)
+        entries, events = reply[0][1] if reply else [], []
+        for cursor, entry in entries:
+            try:
+                events += read_events(cursor, entry)
+            except ValueError as error:
+                LOG.warning("Skipped the malformed event %s: %s.", cursor, error)
+        # The history holds an artefact's ID, not a second copy.
+        ids = [it.data["id"] for it in events if it.name == "artefact_created"]
+        found = {artefact.id: artefact.as_dict() for artefact in self._read_artefacts(ids)}
+        whole = [
+            dataclasses.replace(it, data=found[it.data["id"]])
+            if it.name == "artefact_created"
+            else it
+            for it in events
+            if it.name != "artefact_created" or it.data["id"] in found
+        ]
+        return entries[-1][0] if entries else after, whole, len(entries) == _PAGE
 
     def _flow(self, workflow_id: str) -> Flow:
-        return Flow.from_fields(self._redis.hgetall(self._keys.workflow(workflow_id)))
+        key = self._keys.workflow(workflow_id)
+        try:
+            return read_flow(self._link.read("HGETALL", key))
+        except ValueError as error:
+            raise _malformed("workflow", workflow_id, key, error) from error
+
+    def _read_workflows(self, ids: Sequence[str]) -> Iterator[Workflow]:
+        """Skips, with a warning, any that someone has damaged or deleted."""
+        texts = self._link.read_many(("HGET", self._keys.workflow(it), "workflow") for it in ids)
+        for workflow_id, text in zip(ids, texts, strict=True):
+            try:
+                yield read_workflow(text)
+            except ValueError as error:
+                LOG.warning("Skipped the malformed workflow %s: %s.", workflow_id, error)
 
     def _read_artefacts(self, ids: Sequence[str]) -> list[Artefact]:
         """Skips, with a warning, any that someone has damaged or deleted."""
-        pipeline = self._redis.pipeline(transaction=False)
-        for artefact_id in ids:
-            pipeline.hgetall(self._keys.artefact(artefact_id))
+        hashes = self._link.read_many(("HGETALL", self._keys.artefact(it)) for it in ids)
         found = []
-        for artefact_id, fields in zip(ids, pipeline.execute(raise_on_error=False), strict=True):
+        for artefact_id, fields in zip(ids, hashes, strict=True):
             try:
                 found.append(Artefact._from_hash(fields if isinstance(fields, dict) else {}))
             except ValueError as error:
@@ -121,15 +145,15 @@ class Blackboard:
 
     def _pages(self, index: str, low: Any, high: Any, newest_first: bool) -> Iterator[list[str]]:
         """Page by rank, which costs the same at any depth of the index."""
-        first = self._redis.zcount(index, "-inf", f"({low}")
-        end = first + self._redis.zcount(index, low, high)
+        first = self._link.read("ZCOUNT", index, "-inf", f"({low}")
+        end = first + self._link.read("ZCOUNT", index, low, high)
         while first < end:
             if newest_first:
                 start, end = max(first, end - _PAGE), end - _PAGE
-                yield self._redis.zrange(index, start, end + _PAGE - 1)[::-1]
+                yield self._link.read("ZRANGE", index, start, end + _PAGE - 1)[::-1]
             else:
                 start, first = first, first + _PAGE
-                yield self._redis.zrange(index, start, min(first, end) - 1)
+                yield self._link.read("ZRANGE", index, start, min(first, end) - 1)
 
     def _resolve(self, prefix: str, noun: str) -> tuple[str, str]:
         """The artefact and the workflow that a prefix names."""
@@ -152,3 +176,11 @@ class Blackboard:
                 "Type more of the one you mean.",
             )
         return matches[0]
+
+
+def _malformed(noun: str, full_id: str, key: str, error: ValueError) -> HoltError:
+    return HoltError(
+        f"{noun} {full_id} is malformed",
+        f"Its record cannot be read: {error}.",
+        f"Repair the hash {key} with redis-cli. `holt url` prints the address.",
+    )

@@ -17,6 +17,7 @@ class Keys:
         self.current_config = prefix + "current_config"
         self.configs = prefix + "configs"
         self.config_variables = prefix + "config_variables"
+        self.orchestrator = prefix + "orchestrator"
         self.pup = prefix + "pup"
         self.agent_images = prefix + "agent_images"
         self.artefact_channel = prefix + "artefact_events"

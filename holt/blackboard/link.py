@@ -10,12 +10,13 @@ from redis.backoff import NoBackoff
 from redis.retry import Retry
 
 from holt.blackboard.keys import Keys
+from holt.blackboard.outages import Outages
 from holt.blackboard.records import ORCHESTRATOR, USER, Artefact, Workflow
+from holt.blackboard.wrong_types import MendingRedis, is_wrong_type, set_aside
 from holt.text import compact_json, to_bytes
 
 SOCKET_TIMEOUT = 15
 BLOCK_MS = 10_000  # a blocking read must return before the socket gives up on it
-OUTAGES = (redis.ConnectionError, redis.TimeoutError)
 Announcement = tuple[str, Mapping[str, Any]]
 _CHANNEL_ONLY_EVENTS = ("artefact_created", "claim_created")
 
@@ -24,7 +25,7 @@ class Link:
     def __init__(self, instance: str, host: str, port: int, password: str) -> None:
         self.keys = Keys(instance)
         # Typed loosely: redis-py declares every reply as possibly awaitable.
-        self.redis: Any = redis.Redis(
+        self.redis: Any = MendingRedis(
             host,
             port,
             password=password,
@@ -36,6 +37,23 @@ class Link:
             retry=Retry(NoBackoff(), 0),  # a retry could repeat a write
             driver_info=None,
         )
+        self.outages = Outages(self.redis.connection_pool)
+
+    def read(self, *command: Any) -> Any:
+        """Run a command that changes nothing, and so can be repeated after an outage."""
+        return self.outages.outlast(lambda: self.redis.execute_command(*command))
+
+    def read_many(self, commands: Iterable[Sequence[Any]]) -> list[Any]:
+        """The same in one round trip. The reply to a command that failed is its error."""
+        listed = list(commands)
+
+        def run() -> list[Any]:
+            pipeline = self.redis.pipeline(transaction=False)
+            for command in listed:
+                pipeline.execute_command(*command)
+            return list(pipeline.execute(raise_on_error=False))
+
+        return self.outages.outlast(run)
 
     def transaction(self) -> "Transaction":
         return Transaction(self)
@@ -52,7 +70,9 @@ class Link:
     def ids_starting_with(self, prefix: str, limit: int) -> list[tuple[str, str]]:
         """Pairs of an artefact's ID and its workflow's."""
         low = b"[" + to_bytes(prefix)
-        members = self.redis.zrangebylex(self.keys.artefact_ids, low, low + b"\xff", 0, limit)
+        members = self.read(
+            "ZRANGEBYLEX", self.keys.artefact_ids, low, low + b"\xff", "LIMIT", 0, limit
+        )
         return [tuple(member.split(" ", 1)) for member in members]
 
 
@@ -61,13 +81,30 @@ class Transaction:
 
     def __init__(self, link: Link) -> None:
         self.keys = link.keys
-        self._pipeline = link.redis.pipeline(transaction=True)
+        self._redis = link.redis
+        self._commands: list[Sequence[str | bytes | int]] = []
 
     def do(self, *command: str | bytes | int) -> None:
-        self._pipeline.execute_command(*command)
+        self._commands.append(command)
 
-    def commit(self) -> list[Any]:
-        replies: list[Any] = self._pipeline.execute()
+    def commit(self, *, as_orchestrator: str = "") -> list[Any]:
+        """With `as_orchestrator`, raise `WatchError` instead if another has taken over."""
+        commands, self._commands = self._commands, []
+        with self._redis.pipeline(transaction=True) as pipeline:
+            if as_orchestrator:
+                pipeline.watch(self.keys.orchestrator)
+                if pipeline.get(self.keys.orchestrator) != as_orchestrator:
+                    raise redis.WatchError("another orchestrator has taken over")
+                pipeline.multi()
+            for command in commands:
+                pipeline.execute_command(*command)
+            replies: list[Any] = pipeline.execute(raise_on_error=False)
+        for index, reply in enumerate(replies):
+            if is_wrong_type(reply):  # Redis has applied the rest, and cannot undo it
+                set_aside(self._redis, commands[index])
+                replies[index] = self._redis.execute_command(*commands[index])
+        if error := next((it for it in replies if isinstance(it, Exception)), None):
+            raise error
         return replies
 
     def set_fields(self, key: str, fields: Mapping[str, Any]) -> None:

@@ -15,15 +15,24 @@ def consume(link: Link, stream: str) -> Iterator[list[Entry]]:
 
     A batch is empty when nothing arrived for a while.
     """
+    position = "0"
+    while True:
+        try:
+            reply = link.redis.xreadgroup("holt", "holt", {stream: position}, BATCH, BLOCK_MS)
+        except redis.ResponseError as error:
+            if not str(error).startswith(("NOGROUP", "UNBLOCKED")):
+                raise
+            _create_group(link, stream)  # it is new, or someone has deleted it
+            continue
+        entries = reply[0][1] if reply else []
+        if position != ">":
+            position = entries[-1][0] if entries else ">"
+        yield [(entry_id, (fields or {}).get("message", "")) for entry_id, fields in entries]
+
+
+def _create_group(link: Link, stream: str) -> None:
     try:
         link.redis.xgroup_create(stream, "holt", id="0", mkstream=True)
     except redis.ResponseError as error:
         if "BUSYGROUP" not in str(error):
             raise
-    position = "0"
-    while True:
-        reply = link.redis.xreadgroup("holt", "holt", {stream: position}, BATCH, BLOCK_MS)
-        entries = reply[0][1] if reply else []
-        if position != ">":
-            position = entries[-1][0] if entries else ">"
-        yield [(entry_id, (fields or {}).get("message", "")) for entry_id, fields in entries]

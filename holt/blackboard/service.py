@@ -8,10 +8,11 @@ from typing import TypeVar
 
 import redis
 
-from holt.blackboard.link import OUTAGES, Link
+from holt.blackboard.link import Link
+from holt.blackboard.outages import OUTAGES
 
 _T = TypeVar("_T")
-_LONGEST_PAUSE = 1.0
+_LONGEST_PAUSE = 0.5
 LOG = logging.getLogger(__name__)
 
 
@@ -35,7 +36,7 @@ def through_outages(action: Callable[[], _T]) -> _T:
             return action()
         except redis.RedisError as error:
             refuses_writes = any(word in str(error) for word in ("MISCONF", "maxmemory"))
-            if not isinstance(error, OUTAGES) and not refuses_writes:
+            if not isinstance(error, (*OUTAGES, redis.WatchError)) and not refuses_writes:
                 raise
             if time.monotonic() - began > _LONGEST_PAUSE:
                 pause, reported = 0.02, ""

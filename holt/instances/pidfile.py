@@ -38,22 +38,27 @@ class PidFile:
         """Start a detached process that inherits the lock."""
         private_folder(self.path.parent)
         private_folder(log.parent)
-        with open(self.path, "ab", buffering=0) as lock, open(log, "ab") as output:
+        descriptor = os.open(self.path, os.O_RDWR | os.O_CREAT, 0o600)
+
+        def sign(pid: object) -> None:
+            # Overwritten in place: on a full disk, a truncated file could not grow again.
+            os.pwrite(descriptor, f"{pid:<10}\n".encode(), 0)
+
+        with open(descriptor, "rb") as lock, open(log, "ab") as output:
             fcntl.flock(lock, fcntl.LOCK_EX)
-            child = subprocess.Popen(
+            sign("")
+            return subprocess.Popen(
                 argv,
                 env=env,
                 cwd="/",
                 stdout=output,
                 stderr=output,
-                pass_fds=[lock.fileno()],
+                pass_fds=[descriptor],
                 start_new_session=True,
+                # The child signs, so that it can be found even if we are killed right now.
+                preexec_fn=lambda: sign(os.getpid()),  # noqa: PLW1509 - it takes no lock
                 **{"stdin": subprocess.DEVNULL, **options},
             )
-            # Overwritten in place: on a full disk, a truncated file could not grow again.
-            with contextlib.suppress(OSError), open(self.path, "r+b", buffering=0) as file:
-                file.write(b"%-10d\n" % child.pid)
-        return child
 
     def is_alive(self) -> bool:
         try:
@@ -69,11 +74,20 @@ class PidFile:
         text = self.path.read_text().strip() if self.is_alive() else ""
         return int(text) if text.isdecimal() else None
 
+    def is_paused(self) -> bool:
+        import psutil
+
+        try:
+            return bool(pid := self.pid()) and psutil.Process(pid).status() == psutil.STATUS_STOPPED
+        except psutil.Error:
+            return False
+
     def stop(self, grace: float) -> None:
         for signals, patience in (
             ((signal.SIGTERM, signal.SIGCONT), grace),
             ((signal.SIGKILL,), 5),
         ):
+            wait_until(lambda: self.pid() or not self.is_alive(), 1)  # one that is just starting
             if pid := self.pid():
                 with contextlib.suppress(ProcessLookupError):
                     for number in signals:
