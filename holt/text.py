@@ -6,6 +6,9 @@ import re
 
 # Controls, lone surrogates and the bidirectional overrides that reorder a line.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069]")
+_PLAIN_MARKS = str.maketrans(
+    {"✓": "+", "✗": "x", "•": "*", "■": "#", "·": "-", "⏳": "~", "⚠": "!", "→": "->", "…": "..."}
+)
 _BYTE_ORDER_MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),
@@ -54,6 +57,12 @@ def readable(stored: str) -> str:
 def printable(text: str) -> str:
     """Spell out whatever a terminal would act on. Newlines and tabs stay."""
     return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def for_stream(text: str, stream: object) -> str:
+    """`printable`, with holt's marks in ASCII if the stream's encoding may lack them."""
+    is_unicode = (getattr(stream, "encoding", None) or "utf").lower().startswith("utf")
+    return printable(text if is_unicode else text.translate(_PLAIN_MARKS))
 
 
 def first_line(text: str, width: int = 72) -> str:

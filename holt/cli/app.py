@@ -14,13 +14,14 @@ from holt import __version__, plugins
 from holt.cli.context import AppContext
 from holt.cli.manager import LazyCommandManager
 from holt.errors import EXIT_INTERRUPTED, HoltError
-from holt.text import printable
+from holt.text import for_stream, printable
 
 _DESCRIPTION = "Hand a goal to a team of agents, and get back a branch that has passed your gates."
 
 
 class HoltApp(app.App):
     NAME = "holt"
+    command_manager: LazyCommandManager
 
     def __init__(self, stdout: TextIO | None = None, stderr: TextIO | None = None) -> None:
         manager = LazyCommandManager(plugins.COMMANDS)
@@ -48,18 +49,35 @@ class HoltApp(app.App):
         return parser
 
     def run(self, argv: list[str]) -> int:
-        self.options = self.parser.parse_args(
-            argv, argparse.Namespace(debug=False, verbose_level=1, log_file=None)
-        )
         logging.getLogger("holt").handlers = [_Warnings(self)]
+        if words := self._read_global_flags(argv):
+            return self.run_subcommand(words)
+        from holt.cli.shell import Shell  # in place of cliff's, which cmd2 4 has broken
+
+        self.interactive_mode = True
+        return Shell(self).run()
+
+    def run_line(self, argv: list[str]) -> int:
+        """Run one line of the shell. Its global flags last for that line."""
+        options = self.options
+        try:
+            words = self._read_global_flags(argv)
+            return self.run_subcommand(words) if words else 0
+        except SystemExit as ended:
+            return _status_of(ended)
+        finally:
+            self.options = options
+
+    def _read_global_flags(self, argv: list[str]) -> list[str]:
+        """Return the command's words."""
+        start = argparse.Namespace(
+            debug=self.options.debug, verbose_level=self.options.verbose_level, log_file=None
+        )
+        self.options = self.parser.parse_args(argv, start)
         if self.options.config:
             self.warn("--config has no effect: holt reads holt.yml at the repository's root.")
-        words = ["help", *self.options.command] if self.options.help else self.options.command
-        if words:
-            return self.run_subcommand(words)
-        self.interactive_mode = True
-        self.interact()
-        return 0
+        words: list[str] = self.options.command
+        return ["help", *words] if self.options.help else words
 
     def run_subcommand(self, argv: list[str]) -> int:
         """Return the exit status. Only a closed pipe is raised."""
@@ -72,7 +90,9 @@ class HoltApp(app.App):
         except KeyboardInterrupt:
             return EXIT_INTERRUPTED
         except SystemExit as ended:  # argparse has printed its help or its complaint
-            return ended.code if isinstance(ended.code, int) else int(ended.code is not None)
+            if isinstance(ended.code, str):
+                self.warn(ended.code)
+            return _status_of(ended)
         except Exception as error:
             return self._report(error)
         finally:
@@ -85,14 +105,18 @@ class HoltApp(app.App):
         """The command that `argv` names, its parser, and the arguments that are left for it."""
         factory, name, arguments = self.command_manager.find_command(argv)
         takes_name = "cmd_name" in inspect.signature(factory.__init__).parameters
-        chosen = factory(self, self.options, **({"cmd_name": name} if takes_name else {}))
-        parser = chosen.get_parser(name if self.interactive_mode else f"holt {name}")
-        _add_noise_flags(parser)
+        entry = plugins.available(plugins.COMMANDS).get(name)
+        with plugins.guarded(entry, "Starting") if entry else contextlib.nullcontext():
+            chosen = factory(self, self.options, **({"cmd_name": name} if takes_name else {}))
+            parser = chosen.get_parser(name if self.interactive_mode else f"holt {name}")
+            _add_noise_flags(parser)
         return chosen, parser, arguments
 
     def _run_command(self, argv: list[str]) -> int:
         chosen, parser, arguments = self.build_command(argv)
-        parsed = parser.parse_args(arguments)
+        parsed, unknown = parser.parse_known_args(arguments)
+        if unknown:
+            parser.error(_unrecognised(unknown, parser))
         self.options.debug = getattr(parsed, "debug", self.options.debug)
         self.options.verbose_level = getattr(parsed, "verbose_level", self.options.verbose_level)
         return int(chosen.run(parsed) or 0)
@@ -103,7 +127,7 @@ class HoltApp(app.App):
             self.warn(text)
 
     def warn(self, text: str) -> None:
-        print(printable(text), file=self.stderr, flush=True)
+        print(for_stream(text, self.stderr), file=self.stderr, flush=True)
 
     def _report(self, error: Exception) -> int:
         if self.options.debug:
@@ -128,6 +152,18 @@ class HoltApp(app.App):
             str(error),
             "Run it again with --debug to see where it happened.",
         )
+
+
+def _status_of(ended: SystemExit) -> int:
+    return ended.code if isinstance(ended.code, int) else int(ended.code is not None)
+
+
+def _unrecognised(words: list[str], parser: argparse.ArgumentParser) -> str:
+    from holt.config.yaml_file import suggestion
+
+    flags = [flag for flag in parser._option_string_actions if flag.startswith("--")]
+    hint = suggestion(words[0].partition("=")[0], flags) if words[0].startswith("-") else ""
+    return printable(f"unrecognized arguments: {' '.join(words)}{hint}")
 
 
 def _add_noise_flags(parser: argparse.ArgumentParser) -> None:

@@ -26,15 +26,19 @@ class Command(command.Command):
     exit_code = 0
 
     @property
+    def _holt(self) -> "HoltApp":
+        return cast("HoltApp", self.app)
+
+    @property
     def context(self) -> "AppContext":
-        return cast("HoltApp", self.app).context
+        return self._holt.context
 
     def say(self, text: str) -> None:
         """Print progress or a hint on stderr, unless --quiet was given."""
-        cast("HoltApp", self.app).say(text)
+        self._holt.say(text)
 
     def warn(self, text: str) -> None:
-        cast("HoltApp", self.app).warn(f"Warning: {text}")
+        self._holt.warn(f"Warning: {text}")
 
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
         """Add the command's own flags."""

@@ -1,0 +1,120 @@
+"""The interactive shell: many commands in one process, typed or piped in."""
+
+import contextlib
+import importlib
+import shlex
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from holt import __version__
+from holt.cli.completion import completions
+from holt.errors import EXIT_INTERRUPTED, EXIT_USAGE, HoltError
+from holt.files import holt_home, private_folder
+
+if TYPE_CHECKING:
+    from holt.cli.app import HoltApp
+
+_QUIT = ("quit", "exit")
+_HISTORY_LINES = 2000
+
+
+class Shell:
+    def __init__(self, app: "HoltApp") -> None:
+        self._app = app
+        self._is_typed = app.stdin.isatty()
+        self._history = holt_home() / "history"
+        self._readline: Any = None
+        self._offers: list[str] = []
+
+    def run(self) -> int:
+        """Piped input that runs out exits as its last command did, like a shell script."""
+        if not self._is_typed:
+            return self._run_all(iter(self._app.stdin.readline, ""))
+        self._start_editor()
+        self._app.say(
+            f"holt {__version__}. `help` lists the commands, Tab completes, `quit` exits."
+        )
+        self._run_all(self._typed_lines())
+        return 0
+
+    def _run_all(self, lines: Iterator[str]) -> int:
+        status = 0
+        for line in lines:
+            try:
+                words = _words(line)
+            except ValueError as error:
+                self._app.warn(f"Error: {str(error).lower()}\n\nPut the text in double quotes.")
+                status = EXIT_USAGE
+                continue
+            if words and words[0] in _QUIT:
+                return 0
+            if words:
+                status = self._app.run_line(words)
+                self._app.stdout.flush()
+                if status == EXIT_INTERRUPTED and not self._is_typed:
+                    break
+        return status
+
+    def _typed_lines(self) -> Iterator[str]:
+        while True:
+            try:
+                line = input(self._prompt())
+            except KeyboardInterrupt:
+                self._app.warn("")
+            except EOFError:
+                self._app.warn("")
+                return
+            else:
+                self._remember(line)
+                yield line
+
+    def _prompt(self) -> str:
+        context = self._app.context
+        try:
+            instance = context.instance_for(None)
+            status = context.resolver.status(instance).lower()
+            return f"holt ({instance.name}{'' if status == 'running' else f', {status}'})> "
+        except (HoltError, OSError):
+            return "holt> "
+        finally:
+            context._end_command()
+
+    def _start_editor(self) -> None:
+        try:
+            readline = self._readline = importlib.import_module("readline")
+        except ImportError:  # a Python built without it still gets a plain prompt
+            return
+        is_libedit = "libedit" in (readline.__doc__ or "")
+        readline.parse_and_bind("bind ^I rl_complete" if is_libedit else "tab: complete")
+        readline.set_completer_delims(" \t")
+        readline.set_completer(self._complete)
+        readline.set_auto_history(False)
+        readline.set_history_length(_HISTORY_LINES)
+        with contextlib.suppress(OSError):
+            private_folder(self._history.parent)
+            self._history.touch(mode=0o600)
+            readline.read_history_file(self._history)
+
+    def _remember(self, line: str) -> None:
+        """Appended at once, so that neither a crash nor a second shell loses any."""
+        if self._readline and line.strip() and not line.startswith(" "):
+            self._readline.add_history(line)
+            with contextlib.suppress(OSError, AttributeError):  # libedit may lack it
+                self._readline.append_history_file(1, self._history)
+
+    def _complete(self, prefix: str, index: int) -> str | None:
+        """readline asks for one offer at a time, and hides whatever this raises."""
+        if index == 0:
+            self._offers = []
+            words = _words(self._readline.get_line_buffer()[: self._readline.get_begidx()])
+            own = [] if words else [word for word in _QUIT if word.startswith(prefix)]
+            found = map(shlex.quote, [*completions(self._app, words, prefix), *own])
+            self._offers = [word if word.endswith("/") else f"{word} " for word in found]
+        return self._offers[index] if index < len(self._offers) else None
+
+
+def _words(line: str) -> list[str]:
+    """A leading `holt` is dropped, so that a hint can be pasted. `#` is text inside a line."""
+    line = line.removeprefix("\ufeff").strip()
+    words = [] if line.startswith("#") else shlex.split(line)
+    return words[1:] if words[:1] == ["holt"] else words
