@@ -6,7 +6,10 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from holt.api import Blackboard, Lister, Workflow
+from holt.blackboard.flow import WORK_KINDS, JobRecord
 from holt.text import readable
+from holt_plugins.commands import workflow_tree
+from holt_plugins.commands.filters import limit
 
 FIELDS = ("workflow_id", "goal", "state", "branch", "commit", "cost_usd", "reason")
 
@@ -31,30 +34,58 @@ def workflow_row(board: Blackboard, workflow: Workflow, *, whole: bool) -> list[
 
 
 class Status(Lister):
-    """List the newest workflows, or show one with its attempts."""
+    """List the newest workflows, or draw one as a tree with its verdicts, spend and attempts."""
 
-    examples = ("holt status", "holt status 3f2a9c1e -f json")
+    examples = ("holt status", "holt status 3f2a9c1e", "holt status 3f2a9c1e -f json")
     uses_instance = True
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("id", nargs="?", metavar="ID", help="a workflow, or a prefix of its ID")
         parser.add_argument(
             "--limit",
-            type=int,
+            type=limit,
             default=50,
             metavar="N",
             help="how many to list; 0 is all (default: 50)",
         )
 
     def take_action(self, parsed_args: Namespace) -> tuple[Sequence[str], Iterable[Any]]:
-        board = self.context.blackboard_for(parsed_args.name)
+        board = self._board = self.context.blackboard_for(parsed_args.name)
         whole = parsed_args.formatter != "table"
-        if parsed_args.id:
-            self.is_single = True
-            flow = board._flow(board.workflow(parsed_args.id).id)
-            attempts = [ref for job in flow.jobs.values() for ref in job.refs]
-            return (*FIELDS, "attempts"), [
-                [*workflow_row(board, flow.workflow, whole=whole), attempts]
-            ]
-        newest = itertools.islice(board.workflows(), max(parsed_args.limit, 0) or None)
-        return FIELDS, (workflow_row(board, workflow, whole=whole) for workflow in newest)
+        if not parsed_args.id:
+            newest = itertools.islice(board.workflows(), parsed_args.limit or None)
+            rows = [workflow_row(board, workflow, whole=whole) for workflow in newest]
+            if not rows:
+                self.say("There are no workflows yet. `holt forage` starts one.")
+            return FIELDS, rows
+        self.is_single = True
+        flow = self._flow = board._flow(board.workflow(parsed_args.id).id)
+        more = {
+            "attempts": [ref for job in flow.jobs.values() for ref in job.refs],
+            "waiting_for": workflow_tree.waiting_for(flow),
+            "spend": workflow_tree.spend_of(flow),
+            "jobs": [_job_fields(job) for job in flow.jobs.values() if job.kind in WORK_KINDS],
+        }
+        return (*FIELDS, *more), [
+            [*workflow_row(board, flow.workflow, whole=whole), *more.values()]
+        ]
+
+    def produce_output(
+        self, parsed_args: Namespace, column_names: Sequence[str], data: Iterable[Any]
+    ) -> int:
+        if not self.is_single or parsed_args.formatter != "table" or parsed_args.columns:
+            return super().produce_output(parsed_args, column_names, data)
+        reviews = self._board._read_artefacts(workflow_tree.rejections(self._flow))
+        feedback = {review.id: readable(review.payload) for review in reviews}
+        workflow_tree.draw(self._flow, feedback, self.app.stdout)
+        return 0
+
+
+def _job_fields(job: JobRecord) -> dict[str, Any]:
+    same = ("kind", "state", "attempt", "started_ms", "ended_ms", "cost_usd")
+    return {
+        "job_id": job.id,
+        "agent": job.role,
+        **{name: getattr(job, name) for name in same},
+        "artefact_id": job.result_id or None,
+    }
