@@ -1,0 +1,1 @@
+"""Agent bundles: naming, fetching, checking and unpacking them."""

@@ -1,0 +1,100 @@
+"""What a run's agent is given: its limits, its variables and its input folder."""
+
+import dataclasses
+import os
+import re
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from voluptuous import Invalid
+
+from holt import plugins
+from holt.api import Agent, HoltError, NotFoundError, Workspace
+from holt.config import values
+from holt_plugins.runner import plain_files
+from holt_plugins.runner.request import RunRequest
+from holt_plugins.runner.settings import setting
+from holt_plugins.runner.spec import Spec
+
+_SECRET_NAME = re.compile(r"(^|_)(KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?)(_|$)", re.I)
+
+
+def host_environment(request: RunRequest, spec: Spec) -> dict[str, str]:
+    """Where holt and the driver look for settings and keys. The agent never gets it."""
+    hosts = {name: value for name, value in os.environ.items() if value}
+    return {**spec.env, **hosts, **request.env}
+
+
+def seconds_from(name: str, environ: Mapping[str, str]) -> float | None:
+    try:
+        return values.duration(text) if (text := setting(name, environ)) else None
+    except Invalid as error:
+        raise HoltError(
+            f"invalid HOLT_{name} or HOLON_{name}", f"{error.msg}.", "Correct or unset it."
+        ) from error
+
+
+def instructed(agent: Agent, request: RunRequest, spec: Spec, environ: Mapping[str, str]) -> Agent:
+    """The agent with the run's limits, model and variables."""
+    options: dict[str, Any] = {
+        "model": setting("MODEL", environ),
+        "fallback_model": setting("FALLBACK_MODEL", environ),
+        "idle_timeout": seconds_from("RESPONSE_IDLE_TIMEOUT_SECONDS", environ),
+        "query_timeout": seconds_from("QUERY_TIMEOUT_SECONDS", environ),
+        "max_steps": spec.max_steps,
+    }
+    if os.path.isfile(fixture := os.path.expanduser(setting("CLAUDE_MOCK_FIXTURE", environ))):
+        options["fixture"] = os.path.abspath(fixture)
+    limits = (spec.timeout, seconds_from("RESPONSE_TOTAL_TIMEOUT_SECONDS", environ))
+    withheld = plugins.load(plugins.DRIVERS, agent.driver).credentials
+    given = {
+        # A secret is named rather than spelt, which is what has it redacted.
+        name: f"${{{name}}}" if _is_secret(name, text, environ) else text.replace("$", "$$")
+        for name, text in {**spec.env, **request.env}.items()
+        if name not in withheld and name not in ("HOLT_MODE", "HOLON_MODE")
+    }
+    return dataclasses.replace(
+        agent,
+        timeout=min(filter(None, limits), default=agent.timeout),
+        options={**agent.options, **{key: value for key, value in options.items() if value}},
+        environment={**agent.environment, **given},
+    )
+
+
+def _is_secret(name: str, text: str, environ: Mapping[str, str]) -> bool:
+    return name.isidentifier() and bool(_SECRET_NAME.search(name)) and environ.get(name) == text
+
+
+def standard_variables(request: RunRequest, root: Path) -> dict[str, str]:
+    return {
+        "LOG_LEVEL": request.log_level,
+        "HOLT_MODE": request.mode or "solve",
+        "HOLON_MODE": request.mode or "solve",
+        "GIT_CONFIG_NOSYSTEM": "1",
+        **Workspace(root)._identity(),
+    }
+
+
+def context_folder(request: RunRequest) -> Path | None:
+    if request.context is None:
+        return None
+    if not (folder := request.context.expanduser().resolve()).is_dir():
+        raise NotFoundError(
+            "context folder not found", f"{request.context} is not a folder.", "Check the path."
+        )
+    return folder
+
+
+def fill_input(
+    folder: Path, spec: Spec, context: Path | None, out: Path, warn: Callable[[str], None]
+) -> None:
+    folder.mkdir()
+    (folder / "spec.yaml").write_bytes(spec.to_yaml().encode(errors="replace"))
+    if context:
+        (folder / "context").mkdir()
+        left_out = plain_files.copy_files(
+            context, folder / "context", lambda path: None if context / path == out else path
+        )
+        for path, why in left_out.items():
+            warn(f"the context file {path} was left out: {why}")

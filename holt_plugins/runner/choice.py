@@ -1,0 +1,98 @@
+"""From `--agent`, `--sandbox` and `--image` to the `Agent` that does the job."""
+
+import dataclasses
+import os
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+from holt import plugins
+from holt.api import Agent, Config, HoltError, NotFoundError, UsageError
+from holt.config.loader import load_config
+from holt.config.location import CONFIG_NAMES
+from holt.config.yaml_file import suggestion
+from holt_plugins.bundles import aliases
+from holt_plugins.bundles.reference import DEFAULT, is_location
+from holt_plugins.runner.settings import setting
+from holt_plugins.sandboxes.bwrap import why_unusable
+
+DEFAULT_DRIVER = "claude"
+DEFAULT_IMAGE = "golang:1.22"
+DEFAULT_TIMEOUT = 7200
+
+
+def project_config(root: Path, warn: Callable[[str], None]) -> Config:
+    """The project's holt.yml, or the defaults if it has none."""
+    has_one = any((root / name).exists() for name in CONFIG_NAMES)
+    return load_config(root, warn) if has_one else Config()
+
+
+def choose_agent(
+    reference: str,
+    config: Config,
+    *,
+    name: str = "Agent",
+    sandbox: str = "",
+    image: str = "",
+    writable: bool = False,
+    environ: Mapping[str, str] = os.environ,
+) -> Agent:
+    """An agent that holt.yml names keeps its own name and settings, unless flags replace them."""
+    reference = reference or setting("AGENT", environ) or setting("AGENT_BUNDLE", environ)
+    agent = config.agents.get(reference) or _new_agent(reference or DEFAULT, config, name, environ)
+    sandbox = sandbox.strip().lower()
+    if image and sandbox in ("bwrap", "none"):
+        raise UsageError(
+            "--image needs Docker",
+            f"The {sandbox} sandbox has no images.",
+            "Drop one of the flags.",
+        )
+    if not sandbox:
+        lacks_bwrap = not image and agent.sandbox == "bwrap" and why_unusable()
+        sandbox = "docker" if image or lacks_bwrap else agent.sandbox
+    plugins.load(plugins.SANDBOXES, sandbox)
+    if sandbox == "docker" and not (image or agent.image or agent.build_context):
+        image = DEFAULT_IMAGE
+    return dataclasses.replace(
+        agent, sandbox=sandbox, image=image or agent.image, writable=writable
+    )
+
+
+def _new_agent(reference: str, config: Config, name: str, environ: Mapping[str, str]) -> Agent:
+    driver_name, options = _driver_for(reference, config, environ)
+    driver = plugins.load(plugins.DRIVERS, driver_name)
+    if driver.needs_command:
+        raise HoltError(
+            f"the {driver_name} driver needs a command",
+            "Only holt.yml can give it one.",
+            "Describe the agent there, and pass its name to --agent.",
+        )
+    return Agent(
+        name=name,
+        driver=driver_name,
+        sandbox=config.sandbox,
+        network=driver.default_network,
+        timeout=DEFAULT_TIMEOUT,
+        options=options,
+    )
+
+
+def _driver_for(
+    reference: str, config: Config, environ: Mapping[str, str]
+) -> tuple[str, dict[str, str]]:
+    if reference in (DEFAULT, DEFAULT_DRIVER):
+        is_mocked = setting("CLAUDE_DRIVER", environ).lower() == "mock"
+        return "mock" if is_mocked else DEFAULT_DRIVER, {}
+    drivers = plugins.available(plugins.DRIVERS)
+    if reference in drivers:
+        return reference, {}
+    if os.path.isfile(path := os.path.expanduser(reference)) or is_location(reference):
+        return "bundle", {"bundle": reference if "://" in reference else os.path.abspath(path)}
+    installed = aliases.read(environ)
+    if reference in installed:
+        return "bundle", {"bundle": reference}
+    known = [DEFAULT, *sorted(drivers), *config.agents, *installed]
+    raise NotFoundError(
+        f"unknown agent '{reference}'",
+        f"It is no file, URL, driver, alias or agent of holt.yml{suggestion(reference, known)}.",
+        "See what there is:\n  holt agent list\n  holt plugins",
+    )

@@ -1,0 +1,233 @@
+"""One whole run: from a request to an output folder."""
+
+import contextlib
+import dataclasses
+import os
+import shutil
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from holt import plugins
+from holt.api import Agent, Config, Driver, HoltError, Outcome, Task, Workbench
+from holt.durations import format_duration
+from holt.jobs.job import Job, JobResult
+from holt.jobs.runner import failure_from
+from holt.text import readable
+from holt_plugins.runner import brief, output, plain_files
+from holt_plugins.runner.attend import Attendant, signals_interrupt
+from holt_plugins.runner.choice import choose_agent, project_config
+from holt_plugins.runner.patch import write_patch
+from holt_plugins.runner.report import Report
+from holt_plugins.runner.request import RunRequest
+from holt_plugins.runner.snapshot import Snapshot, snapshot_of, workspace_root
+from holt_plugins.runner.spec import MANIFEST, PATCH, SUMMARY, Spec, read_spec
+
+_HEARTBEAT = 60
+_USAGE = ("model", "input_tokens", "output_tokens", "cost_is_estimate")
+_MOST_WARNINGS = 20
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunResult:
+    """`outcome` is `success`, `failure` or `needs_human`. `base` is the user's commit, if any."""
+
+    outcome: str
+    exit_code: int
+    out: Path
+    base: str
+    changed_files: int
+    error: str
+    cost_usd: float | None
+    workspace: Path
+
+
+def run_once(request: RunRequest, say: Callable[[str], None]) -> RunResult:
+    """Raises `HoltError` only for what is wrong before the job starts."""
+    with signals_interrupt():
+        return _Run(request, say).to_the_end()
+
+
+class _Run:
+    def __init__(self, request: RunRequest, say: Callable[[str], None]) -> None:
+        self._request = request
+        self._say = say
+        self._progress = say if request.log_level != "minimal" else lambda text: None
+        self._report = Report({})
+        self._root = workspace_root(request.workspace)
+        self._context = brief.context_folder(request)
+        self._spec = spec = self._read_spec()
+        self._environ = brief.host_environment(request, spec)
+        self._report.metadata = {
+            "name": spec.name,
+            "mode": request.mode or "solve",
+            **({"role": request.role} if request.role else {}),
+            **({"issue": spec.issue} if spec.issue else {}),
+            **request.metadata,
+        }
+
+    def _warn(self, text: str) -> None:
+        if len(self._report.warnings) < _MOST_WARNINGS:
+            self._report.warnings.append(text)
+            self._say(f"Warning: {text}")
+
+    def _read_spec(self) -> Spec:
+        request = self._request
+        if request.spec and request.goal:
+            self._warn(f"--goal replaces the spec, so nothing in {request.spec} is used")
+        if request.spec and not request.goal:
+            spec = read_spec(request.spec, self._warn)
+        else:
+            spec = Spec(goal=readable(request.goal))
+        return dataclasses.replace(
+            spec,
+            name=readable(request.name) or spec.name or f"adhoc-{os.getpid()}",
+            artifacts={**spec.artifacts, **dict.fromkeys(request.required, True)},
+        )
+
+    def to_the_end(self) -> RunResult:
+        request, report = self._request, self._report
+        with output.claim(request.out, self._root, self._context, self._progress) as out:
+            out.write(PATCH, "")
+            report.write(out, "running")  # all that a killed holt will leave
+            try:
+                self._work(out)
+            except KeyboardInterrupt:
+                report.is_interrupted = True
+                report.fail("the run was interrupted")
+            except Exception as error:
+                report.fail(failure_from(error).summary)
+                raise
+            finally:
+                report.write(out, "completed")
+        return RunResult(
+            outcome=report.outcome,
+            exit_code=report.exit_code,
+            out=out.path,
+            base=report.base.get("commit", ""),
+            changed_files=report.changed_files,
+            error=report.error,
+            cost_usd=report.cost_usd,
+            workspace=self._root,
+        )
+
+    def _work(self, out: output.OutputFolder) -> None:
+        request, report, environ = self._request, self._report, self._environ
+        config = project_config(self._root, self._warn)
+        agent = choose_agent(
+            request.agent,
+            config,
+            sandbox=request.sandbox,
+            image=request.image,
+            writable=True,
+            environ=environ,
+        )
+        agent = brief.instructed(agent, request, self._spec, environ)
+        heartbeat = brief.seconds_from("HEARTBEAT_SECONDS", environ) or _HEARTBEAT
+        report.metadata |= {"agent": agent.driver, "sandbox": agent.sandbox}
+        with snapshot_of(self._root, self._say, environ, request.commit) as snapshot:
+            report.base = {
+                "commit": snapshot.head,
+                "tree": snapshot.runner.store.tree_of(snapshot.base),
+                "uncommitted_changes": snapshot.has_uncommitted_changes,
+            }
+            report.metadata |= snapshot.runner.prepare(agent, self._progress)
+            job = self._job(snapshot, agent, config, out)
+            report.write(out, "running")
+            attendant = Attendant(self._progress, heartbeat, verbatim=request.log_level == "debug")
+            result = attendant.run(snapshot.runner, job, _with_prompts_saved(agent.driver))
+            report.is_interrupted = bool(attendant.stop.reason)
+            self._collect(snapshot, result, out)
+
+    def _job(
+        self, snapshot: Snapshot, agent: Agent, config: Config, out: output.OutputFolder
+    ) -> Job:
+        request, spec, folder = self._request, self._spec, snapshot.folder
+        brief.fill_input(folder / "input", spec, self._context, out.path, self._warn)
+        (folder / "output").mkdir()
+        place = " ".join(filter(None, (agent.sandbox, agent.sandbox == "docker" and agent.image)))
+        self._progress(f"Running {spec.name} with the {agent.driver} driver, sandbox {place}")
+        if request.log_level in ("info", "debug"):
+            self._say(f"Workspace: {self._root} at {snapshot.head[:12] or 'no commit'}")
+            self._say(f"Timeout: {format_duration(agent.timeout)}; log: {out.path / output.LOG}")
+        return Job(
+            id=folder.name,
+            agent=agent,
+            # `protect` guards a team's gates. Here the user reads the patch.
+            config=dataclasses.replace(config, protect=()),
+            task=Task(claim_type="exclusive", goal=spec.goal, mode=request.mode, role=request.role),
+            base=snapshot.base,
+            start=snapshot.base,
+            ref="refs/holt/run",
+            log_path=out.path / output.LOG,
+            workdir="/holon/workspace",
+            input_dir=folder / "input",
+            output_dir=folder / "output",
+            env=brief.standard_variables(request, self._root),
+        )
+
+    def _collect(self, snapshot: Snapshot, result: JobResult, out: output.OutputFolder) -> None:
+        report, agents_output = self._report, snapshot.folder / "output"
+        self._note_outcome(result.outcome)
+        for kind, name in output.PROMPTS.items():
+            if (saved := snapshot.folder / f"input/prompts/{kind}.md").is_file():
+                shutil.copyfile(saved, out.path / name)
+        for warning in out.take_in(agents_output, shutil.copyfile):
+            self._warn(warning)
+        report.summary = plain_files.read_text(agents_output, SUMMARY) or report.summary
+        report.metadata = {**_agents_metadata(agents_output), **report.metadata}
+        if result.objection:
+            report.fail(result.objection)
+        elif result.commit:
+            try:
+                report.changed_files = write_patch(snapshot, result.commit, out.path / PATCH)
+            except HoltError as error:
+                report.fail(failure_from(error).summary)
+        missing = [path for path in self._spec.required if not (out.path / path).exists()]
+        if missing and report.outcome == "success":
+            report.fail(f"the agent did not write the required {', '.join(missing)}")
+
+    def _note_outcome(self, outcome: Outcome) -> None:
+        report = self._report
+        report.cost_usd = outcome.cost_usd
+        report.usage = {key: outcome.details[key] for key in _USAGE if key in outcome.details}
+        report.metadata |= outcome.details.get("bundle", {})
+        report.is_limited = outcome.status == "limited"
+        if outcome.status != "done":
+            report.fail(outcome.summary)
+            return
+        is_message = outcome.artefact_type == "Result" or outcome.structural_type == "Question"
+        report.summary = (outcome.payload if is_message else "") or outcome.summary
+        if outcome.structural_type == "Failure" or _is_rejection(outcome):
+            report.fail(outcome.summary)
+        else:
+            is_question = outcome.structural_type == "Question"
+            report.outcome, report.error = "needs_human" if is_question else "success", ""
+
+
+def _is_rejection(outcome: Outcome) -> bool:
+    return outcome.structural_type == "Review" and (outcome.payload or "").strip() not in (
+        "{}",
+        "[]",
+    )
+
+
+def _agents_metadata(agents_output: Path) -> dict[str, object]:
+    """What the agent's own manifest tells publishers, such as a `branch` or a `title`."""
+    with contextlib.suppress(ValueError):
+        found = (plain_files.read_object(agents_output, MANIFEST) or {}).get("metadata")
+        if isinstance(found, dict):
+            return {key: value for key, value in found.items() if isinstance(value, str | int)}
+    return {}
+
+
+def _with_prompts_saved(name: str) -> Driver:
+    """The driver, made to find the prompts in its input folder even if it compiles none."""
+
+    class Prompted(plugins.load(plugins.DRIVERS, name)):  # type: ignore[misc]
+        def run(self, bench: Workbench) -> Outcome:
+            bench.prompts().save(bench.input_dir / "prompts")
+            outcome: Outcome = super().run(bench)
+            return outcome
+
+    return Prompted()

@@ -1,0 +1,200 @@
+"""A folder as it stands, committed to a store of the run's own. The folder is only read."""
+
+import contextlib
+import os
+import shutil
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from holt.api import HoltError, NotFoundError, Workspace
+from holt.files import holt_home
+from holt.jobs.runner import JobRunner
+from holt.workspace.git import Git, bare_git, users_git
+from holt.workspace.store import Store, identity_of
+from holt_plugins.runner.scratch import scratch_folder
+
+MAX_PLAIN_FILES = 200_000
+MAX_PLAIN_BYTES = 4 << 30
+_MESSAGE = "The workspace as it stood when the run began"
+_AUTHOR = identity_of("Holt")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Snapshot:
+    """`base` is a commit in the runner's store, and `head` the user's commit beneath it, if any."""
+
+    runner: JobRunner
+    root: Path
+    folder: Path
+    base: str
+    head: str = ""
+    has_uncommitted_changes: bool = False
+
+
+@dataclass(frozen=True)
+class _Source(Workspace):
+    """A workspace whose git is set up to write nothing into it."""
+
+    git: Git
+
+    @property
+    def _git(self) -> Git:
+        return self.git
+
+
+def workspace_root(folder: Path | None) -> Path:
+    """`folder`; for None, the repository that holds the current folder, or else that folder."""
+    if folder is None:
+        here = Path.cwd().resolve()
+        return _repository_of(here) or here
+    if not folder.expanduser().is_dir():
+        raise NotFoundError("workspace not found", f"{folder} is not a folder.", "Check the path.")
+    return folder.expanduser().resolve()
+
+
+def _repository_of(folder: Path) -> Path | None:
+    """None also for a folder that the repository around it ignores, and so is no part of it."""
+    try:
+        root = Workspace.find(folder).root
+    except HoltError:
+        return None
+    is_ignored = root != folder and users_git(root).maybe("check-ignore", "--", folder)
+    return None if is_ignored else root
+
+
+@contextlib.contextmanager
+def snapshot_of(
+    folder: Path | None,
+    say: Callable[[str], None],
+    environ: Mapping[str, str] = os.environ,
+    commit: str = "",
+) -> Iterator[Snapshot]:
+    """With `commit`, that commit of the repository stands in for its working tree."""
+    root = workspace_root(folder)
+    repository = _repository_of(root)
+    with scratch_folder(root) as scratch:
+        source = _repository(root, scratch) if repository == root else _plain(root, scratch)
+        runner = JobRunner(source, scratch, scratch.name, environ)
+        if commit:
+            base = head = _borrow_named(runner.store, commit)
+        elif repository == root:
+            head = source.head()
+            runner.store.borrow(head)
+            base = _commit_changes(runner.store, head, scratch, say)
+        else:
+            whole = f"only part of {repository}" if repository else "not a Git repository"
+            say(f"{root} is {whole}; the agent gets a copy of its files, with no history.")
+            base, head = _commit_folder(runner.store, scratch, repository), ""
+        try:
+            yield Snapshot(
+                runner=runner,
+                root=root,
+                folder=scratch,
+                base=base,
+                head=head,
+                has_uncommitted_changes=repository == root and base != head,
+            )
+        finally:
+            runner.reap()
+
+
+def _repository(root: Path, scratch: Path) -> _Source:
+    """New LFS content goes to the run's folder, where links stand for the user's own."""
+    git = users_git(root)
+    common = root / git("rev-parse", "--git-common-dir")
+    theirs = common / (git.maybe("config", "lfs.storage") or "lfs")
+    for path in theirs.glob("objects/??/??/*"):
+        link = scratch / "lfs" / path.relative_to(theirs)
+        link.parent.mkdir(parents=True, exist_ok=True)
+        link.symlink_to(path)
+    number = int(git.env.get("GIT_CONFIG_COUNT") or 0)
+    redirected = {
+        "GIT_CONFIG_COUNT": str(number + 1),
+        f"GIT_CONFIG_KEY_{number}": "lfs.storage",
+        f"GIT_CONFIG_VALUE_{number}": str(scratch / "lfs"),
+    }
+    return _Source(root, git.with_env(**redirected))
+
+
+def _plain(root: Path, scratch: Path) -> _Source:
+    if root in (Path.home().resolve(), Path("/")):
+        raise HoltError(
+            "this folder is not a project",
+            f"The agent would get a copy of everything in {root}, keys included.",
+            "Change to your project, or name it with --workspace.",
+        )
+    (empty := scratch / "empty.git").mkdir()
+    (git := bare_git(empty))("init", "--quiet", "--bare", "--template=")
+    return _Source(root, git)
+
+
+def _borrow_named(store: Store, name: str) -> str:
+    git = store.workspace._git
+    found = git.maybe("rev-parse", "--quiet", "--verify", "--end-of-options", f"{name}^{{commit}}")
+    if not found:
+        raise NotFoundError(
+            "commit not found", f"{store.workspace.root} has no commit {name}.", "Fetch it first."
+        )
+    store.borrow(found)
+    return found
+
+
+def _commit_changes(store: Store, head: str, scratch: Path, say: Callable[[str], None]) -> str:
+    """`head` with what is uncommitted, staged by the user's git into an index and objects of ours."""
+    source = store.workspace
+    if not (changes := source.changes()):
+        return head
+    index, objects = scratch / "index", scratch / "objects"
+    if (theirs := source._git_path("index")).exists():
+        shutil.copy2(theirs, index)
+    (objects / "info").mkdir(parents=True)
+    (objects / "info/alternates").write_bytes(os.fsencode(source._git_path("objects")) + b"\n")
+    git = source._git.with_env(GIT_INDEX_FILE=index, GIT_OBJECT_DIRECTORY=objects, **_AUTHOR)
+    quietly = ("-c", "core.splitIndex=false", "-c", f"core.hooksPath={os.devnull}")
+    git(*quietly, "add", "--all")
+    tree = git(*quietly, "write-tree")
+    if tree == store.tree_of(head):
+        return head
+    commit = git(
+        "commit-tree", "--no-gpg-sign", *(["-p", head] if head else []), "-m", _MESSAGE, tree
+    )
+    wanted = f"{commit}\n" + (f"^{head}\n" if head else "")
+    git(
+        "pack-objects", "--quiet", "--revs", store.path / "objects/pack/pack", stdin=wanted.encode()
+    )
+    shown = ", ".join(path for _, path in changes[:3]) + (", ..." if len(changes) > 3 else "")
+    say(f"Including your uncommitted changes ({shown}); the patch applies on top of them.")
+    return commit
+
+
+def _commit_folder(store: Store, scratch: Path, repository: Path | None) -> str:
+    root = store.workspace.root
+    git = Git(root, store.git.env).with_env(GIT_WORK_TREE=root, GIT_INDEX_FILE=scratch / "index")
+    if not repository:  # outside a repository, a patch must match the files byte for byte
+        (store.path / "info").mkdir(exist_ok=True)
+        (store.path / "info/attributes").write_text("* -text -eol -ident -working-tree-encoding\n")
+    paths, size = [], 0
+    for path in _files(users_git(root) if repository else git):
+        if not path.is_relative_to(holt_home()):
+            paths.append(os.fsencode(path.relative_to(root)) + b"\0")
+            size += path.lstat().st_size
+        if len(paths) > MAX_PLAIN_FILES or size > MAX_PLAIN_BYTES:
+            raise HoltError(
+                "the workspace is too large to copy",
+                f"A folder that is not a repository may have up to {MAX_PLAIN_FILES:,} files "
+                f"and {MAX_PLAIN_BYTES >> 30} GiB, and {root} has more.",
+                "Name a smaller one with --workspace, or list what to skip in its .gitignore.",
+            )
+    git("update-index", "--add", "-z", "--stdin", stdin=b"".join(paths))
+    return store.commit(git("write-tree"), [], _MESSAGE, _AUTHOR)
+
+
+def _files(git: Git) -> Iterator[Path]:
+    """All that is not ignored. Repositories inside the folder count as plain folders."""
+    for name in git.paths("ls-files", "-z", "--cached", "--others", "--exclude-standard"):
+        path = git.cwd / name
+        if path.is_symlink() or path.is_file():
+            yield path
+        elif (path / ".git").exists():
+            yield from _files(users_git(path))
