@@ -141,7 +141,7 @@ def _borrow_named(store: Store, name: str) -> str:
 
 
 def _commit_changes(store: Store, head: str, scratch: Path, say: Callable[[str], None]) -> str:
-    """`head` with what is uncommitted, staged by the user's git into an index and objects of ours."""
+    """`head` plus what is uncommitted. The user's git stages it, in our index and objects."""
     source = store.workspace
     if not (changes := source.changes()):
         return head
