@@ -36,6 +36,10 @@ if TYPE_CHECKING:
     from holt.jobs.sandbox import Share as Share
     from holt.jobs.sandbox import Site as Site
     from holt.jobs.workbench import Workbench as Workbench
+    from holt.publishing import Destination as Destination
+    from holt.publishing import Publication as Publication
+    from holt.publishing import PublishAction as PublishAction
+    from holt.publishing import Publisher as Publisher
     from holt.workspace.repository import Workspace as Workspace
 
 _NAMES = {
@@ -52,6 +56,7 @@ _NAMES = {
     "holt.jobs.process": ("Completed",),
     "holt.jobs.sandbox": ("Exit", "Launch", "Process", "Sandbox", "Share", "Site"),
     "holt.jobs.workbench": ("Workbench",),
+    "holt.publishing": ("Destination", "Publication", "PublishAction", "Publisher"),
     "holt.workspace.repository": ("Workspace",),
 }
 _MODULE_OF = {name: module for module, names in _NAMES.items() for name in names}

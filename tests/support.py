@@ -162,6 +162,10 @@ class HoltTest(unittest.TestCase):
                 return event
         return self.fail(f"no {name} event with {data}")
 
+    def await_log(self, text):
+        logs = self.folder() / "logs" / "jobs"
+        self.eventually(lambda: any(text in it.read_text() for it in logs.glob("*/*")), text)
+
     def gate(self):
         """Return shell that blocks, the function that releases it, and the `mounts` it needs."""
         folder = self.scratch / f"gate-{os.urandom(4).hex()}"

@@ -52,7 +52,9 @@ class Node:
 class JobRecord:
     """One grant. `kind` is `bid`, one of `WORK_KINDS`, or the host's `merge` or `deliver`.
 
-    Its lease is (`pup`, `attempt`): a report from any other attempt is refused.
+    Its lease is (`pup`, `attempt`): a report from any other attempt is refused. A job that is
+    `waiting` needs a person: for the answer to `question_id`, or else to be resumed. Running it
+    again is a new job, which `replaced_by` names. `cited_ids` are further sources of its result.
     """
 
     id: str
@@ -62,9 +64,10 @@ class JobRecord:
     target_id: str = ""
     context_ids: list[str] = field(default_factory=list)
     feedback_ids: list[str] = field(default_factory=list)
+    cited_ids: list[str] = field(default_factory=list)
     start: str = ""
     tips: list[str] = field(default_factory=list)
-    state: str = "queued"  # then running; then done, failed or cancelled
+    state: str = "queued"  # then running; then waiting, done, failed or cancelled
     attempt: int = 1
     crashes: int = 0
     pup: str = ""
@@ -74,12 +77,22 @@ class JobRecord:
     result_id: str = ""
     reason: str = ""
     refs: list[str] = field(default_factory=list)
+    question_id: str = ""
+    replaced_by: str = ""
+    budget_usd: float | None = None
+    budget_seconds: float | None = None
+    seconds: float = 0
     cost_usd: float | None = None
+    billed_attempts: list[int] = field(default_factory=list)
     details: dict[str, Any] = field(default_factory=dict)
 
     @property
     def is_open(self) -> bool:
         return self.state in ("queued", "running")
+
+    @property
+    def is_pending(self) -> bool:
+        return self.is_open or self.state == "waiting"
 
 
 @dataclass(kw_only=True)
@@ -95,7 +108,12 @@ class Candidate:
 
 @dataclass
 class Flow:
-    """Nodes, claims and jobs each keep the order in which they were made."""
+    """Nodes, claims and jobs each keep the order in which they were made.
+
+    `halted` maps each claim that a failure or a cancellation cut short to the status it had.
+    `renewals` counts the times that a person has asked for more, each of which renews the limits.
+    `joins` holds (role, ancestor, members) for each `synchronize` that has fired.
+    """
 
     workflow: Workflow
     nodes: dict[str, Node] = field(default_factory=dict)
@@ -103,20 +121,30 @@ class Flow:
     jobs: dict[str, JobRecord] = field(default_factory=dict)
     candidate: Candidate | None = None
     failures: list[str] = field(default_factory=list)
+    halted: dict[str, str] = field(default_factory=dict)
+    renewals: int = 0
+    joins: list[list[Any]] = field(default_factory=list)
 
     def jobs_of(self, claim: Claim) -> list[JobRecord]:
-        return [job for job in self.jobs.values() if job.claim_id == claim.id]
+        """The jobs that count for a claim: those that no other has replaced."""
+        jobs = self.jobs.values()
+        return [job for job in jobs if job.claim_id == claim.id and not job.replaced_by]
+
+    def open_questions(self) -> list[tuple[JobRecord, Node]]:
+        waiting = (job for job in self.jobs.values() if job.state == "waiting")
+        return [(job, self.nodes[job.question_id]) for job in waiting if job.question_id]
 
     def verdicts(self) -> Iterator[tuple[JobRecord, Node]]:
         """The reviews that count: those that a granted reviewer's own job returned."""
         for job in self.jobs.values():
-            if job.kind == "review" and job.state == "done":
+            if job.kind == "review" and job.state == "done" and not job.replaced_by:
                 yield job, self.nodes[job.result_id]
 
     def as_fields(self) -> Iterator[tuple[str, Any]]:
         """The fields of this flow's Redis hash. The numbers keep the order."""
         yield "workflow", vars(self.workflow)
-        yield "ending", [self.candidate and vars(self.candidate), self.failures]
+        course = {name: getattr(self, name) for name in ("failures", "halted", "renewals", "joins")}
+        yield "course", {**course, "candidate": self.candidate and vars(self.candidate)}
         for kind, records in (("node", self.nodes), ("claim", self.claims), ("job", self.jobs)):
             for number, record in enumerate(records.values()):
                 yield f"{kind}:{number}", vars(record)
@@ -129,12 +157,13 @@ class Flow:
                 yield json.loads(text)
                 number += 1
 
-        candidate, failures = json.loads(fields.get("ending", "[null,[]]"))
+        course = json.loads(fields.get("course", "{}"))
+        candidate = course.pop("candidate", None)
         return cls(
             Workflow(**json.loads(fields["workflow"])),
             {node["id"]: Node(**node) for node in numbered("node")},
             {claim["id"]: Claim(**claim) for claim in numbered("claim")},
             {job["id"]: JobRecord(**job) for job in numbered("job")},
             candidate and Candidate(**candidate),
-            failures,
+            **course,
         )

@@ -10,6 +10,7 @@ from typing import Any, Self
 STRUCTURAL_TYPES = ("Standard", "Review", "Question", "Answer", "Failure", "Terminal")
 GOAL = "GoalDefined"
 CODE_COMMIT = "CodeCommit"
+APPROVAL_REQUEST = "ApprovalRequest"
 USER = "user"
 ORCHESTRATOR = "orchestrator"
 

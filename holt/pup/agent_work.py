@@ -1,9 +1,11 @@
 """Turns an order for an agent into a job, and the job's result into a report."""
 
+import contextlib
 import dataclasses
 import logging
 import threading
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from holt.blackboard.client import Blackboard
@@ -15,12 +17,15 @@ from holt.instances.instance import Instance
 from holt.jobs.bid_script import BidScript, as_bidder
 from holt.jobs.driver import Outcome, Task
 from holt.jobs.job import Job, JobResult
+from holt.jobs.process import Stop
 from holt.jobs.runner import JobRunner
 from holt.pup.order import Order
 from holt.text import readable
 from holt.workspace.checkout import Checkout
 from holt.workspace.delivery import refs_of
+from holt.workspace.store import MergeConflict, identity_of
 
+_OUT_OF_TIME = "the workflow's time budget ran out"
 LOG = logging.getLogger(__name__)
 
 
@@ -35,24 +40,27 @@ class AgentWork:
     def run(
         self, order: Order, config: Config, on_checkout: Callable[[Checkout], None]
     ) -> dict[str, Any]:
-        job = self._job(order, config)
-        result = self._runner.run(
-            job,
-            order.stop,
-            driver=BidScript() if job.is_bid else None,
-            on_progress=lambda text: self._announce(order, text),
-            on_checkout=on_checkout if job.is_writer else lambda checkout: None,
-        )
+        job, began = self._job(order, config), time.monotonic()
+        with _stopped_after(order.job.budget_seconds, order.stop):
+            result = self._runner.run(
+                job,
+                order.stop,
+                driver=BidScript() if job.is_bid else None,
+                on_progress=lambda text: self._announce(order, text),
+                on_checkout=on_checkout if job.is_writer else lambda checkout: None,
+            )
+        if order.stop.reason == _OUT_OF_TIME and result.outcome.status == "failed":
+            result = _with_outcome(result, status="limited", summary=_OUT_OF_TIME)
         if result.refs:
             result = self._bring_home(result)
-        return self._report(job, result)
+        return {**self._report(job, result), "seconds": time.monotonic() - began}
 
     def _job(self, order: Order, config: Config) -> Job:
         record, agent = order.job, config.agents[order.job.role]
         task = through_outages(lambda: self._task(order))
         assert task.target
         base = self._base(order)
-        start = record.start
+        start = self._joined(record.tips) if record.tips else record.start
         if task.target.produced_by_role not in config.agents and task.target.type != "GoalDefined":
             start = self._store.find_commit(task.target.payload, base) or (
                 self._store.find_users_commit(task.target.payload) or start
@@ -71,6 +79,13 @@ class AgentWork:
             is_bid=is_bid,
         )
 
+    def _joined(self, commits: Sequence[str]) -> str:
+        """A join sees the work of all its branches in one checkout."""
+        try:
+            return self._store.merge(commits, identity_of("Holt"))
+        except MergeConflict as conflict:
+            raise HoltError("the branches that it joins conflict", conflict.explanation) from None
+
     def _task(self, order: Order) -> Task:
         record = order.job
         ids = dict.fromkeys([order.workflow.id, record.target_id, *record.context_ids])
@@ -83,6 +98,7 @@ class AgentWork:
             target=found[record.target_id],
             context=[found[each] for each in record.context_ids if each in found],
             feedback=[found[each] for each in record.feedback_ids if each in found],
+            budget_usd=record.budget_usd,
         )
 
     def _base(self, order: Order) -> str:
@@ -106,8 +122,7 @@ class AgentWork:
                 f"its work is safe in {self._store.path}, but could not be copied to your "
                 f"repository: {error.title}: {error.explanation}"
             )
-            outcome = dataclasses.replace(result.outcome, status="failed", summary=reason)
-            return dataclasses.replace(result, outcome=outcome)
+            return _with_outcome(result, status="failed", summary=reason)
         return result
 
     def _report(self, job: Job, result: JobResult) -> dict[str, Any]:
@@ -147,6 +162,21 @@ class AgentWork:
             transaction.commit()
         except Exception as error:  # progress is a courtesy; the job goes on without it
             LOG.warning("could not report progress: %s", error)
+
+
+@contextlib.contextmanager
+def _stopped_after(seconds: float | None, stop: Stop) -> Iterator[None]:
+    timer = threading.Timer(min(seconds or 0, threading.TIMEOUT_MAX), stop.request, [_OUT_OF_TIME])
+    if seconds is not None:
+        timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()
+
+
+def _with_outcome(result: JobResult, **changes: Any) -> JobResult:
+    return dataclasses.replace(result, outcome=dataclasses.replace(result.outcome, **changes))
 
 
 def failure_report(outcome: Outcome) -> dict[str, Any]:

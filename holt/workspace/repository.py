@@ -1,5 +1,6 @@
 """The user's repository. Holt reads it, and adds only objects and refs of its own."""
 
+import getpass
 import os
 import shutil
 import tempfile
@@ -75,6 +76,11 @@ class Workspace:
                 name = f"GIT_{who}_{key.upper()}"
                 variables[name] = os.environ.get(name) or value
         return variables
+
+    def _user(self) -> str:
+        """Who is at the keyboard, for the record: their git identity, else their login."""
+        name, email = (self._git.maybe("config", f"user.{key}") for key in ("name", "email"))
+        return f"{name or getpass.getuser()}" + (f" <{email}>" if email else "")
 
     def _snapshot(self, ref: str) -> str:
         """Commit the working tree as it stands, through a private index, and keep it at `ref`."""

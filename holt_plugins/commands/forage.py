@@ -9,7 +9,7 @@ from holt.blackboard.posting import post_goal, title_of
 from holt.blackboard.records import GOAL
 from holt.config.location import file_digest
 from holt.instances.runtime import runtime_named
-from holt_plugins.commands.goal import has_own_changes, read_goal
+from holt_plugins.commands.goal import add_budget_flags, has_own_changes, read_goal
 
 CLAIM_TIMEOUT = 5
 
@@ -38,6 +38,7 @@ class Forage(ShowOne):
         parser.add_argument(
             "--allow-dirty", action="store_true", help="start from a snapshot of uncommitted work"
         )
+        add_budget_flags(parser, "allow it {}, instead of holt.yml's budget; 0 is no limit")
 
     def take_action(self, parsed_args: Namespace) -> tuple[Sequence[str], Sequence[Any]]:
         goal = Artefact(type=GOAL, payload=read_goal(parsed_args))
@@ -54,6 +55,8 @@ class Forage(ShowOne):
                 "To load it: holt down && holt up"
             )
         workflow = _new_workflow(goal, workspace, is_dirty)
+        workflow.budget_usd = parsed_args.budget_usd
+        workflow.budget_minutes = parsed_args.budget_minutes
         cursor = post_goal(board._link, goal, workflow)
         self.say(f"✓ Goal artefact created: {goal.id}")
         fields: dict[str, Any] = {"artefact_id": goal.id, "instance": instance.name}

@@ -1,8 +1,8 @@
-"""Reading a goal from the command line, and the commit that work on it starts from."""
+"""What a person gives a workflow: its goal, other text, a budget, and a clean tree."""
 
 import os
 import sys
-from argparse import Namespace
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable
 
 from holt.api import HoltError, UsageError, Workspace
@@ -40,6 +40,31 @@ def checked_goal(data: bytes) -> str:
     if not readable(goal).strip():
         raise UsageError("goal cannot be empty", "The agents need something to work on.", _EXAMPLE)
     return goal
+
+
+def checked_text(argument: str, label: str) -> str:
+    """An answer or feedback, from an argument or from stdin, within the size of a goal."""
+    data = _read_file("-") if argument == "-" else os.fsencode(argument)
+    text = readable(from_bytes(data))
+    if not text.strip() or len(data) > MAX_GOAL_BYTES:
+        limit = f"It must say something, in at most {MAX_GOAL_BYTES >> 20} MiB."
+        raise UsageError(f"{label} is empty or too large", limit, "Try again with other text.")
+    return text
+
+
+def add_budget_flags(parser: ArgumentParser, meaning: str) -> None:
+    for flag, unit in (("--budget-usd", "N dollars"), ("--budget-minutes", "N minutes of work")):
+        parser.add_argument(flag, type=_amount, metavar="N", help=meaning.format(unit))
+
+
+def _amount(text: str) -> float:
+    try:
+        amount = float(text.removeprefix("$"))
+    except ValueError:
+        amount = -1
+    if not 0 <= amount < 1e9:
+        raise ArgumentTypeError(f"expected a number, 0 or more, not '{text}'")
+    return amount
 
 
 def _read_file(name: str) -> bytes:

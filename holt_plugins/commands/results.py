@@ -17,8 +17,19 @@ def _add_id(parser: ArgumentParser) -> None:
     parser.add_argument("id", metavar="ID", help="the workflow, or a prefix of its ID")
 
 
-def _result(command: Command, parsed_args: Namespace) -> tuple[Workspace, Workflow]:
-    workflow = command.context.blackboard_for(parsed_args.name).workflow(parsed_args.id)
+def _result(
+    command: Command, parsed_args: Namespace, *, or_attempt: bool = False
+) -> tuple[Workspace, Workflow]:
+    """With `or_attempt`, the ID of an artefact or a question stands for the commit it is about."""
+    board = command.context.blackboard_for(parsed_args.name)
+    artefact_id, workflow_id = board._resolve(parsed_args.id, "workflow")
+    flow = board._flow(workflow_id)
+    workflow = flow.workflow
+    if or_attempt:
+        named = [flow.nodes[artefact_id]] if artefact_id in flow.nodes else []
+        asked = [question for _, question in flow.open_questions()]
+        commits = [node.commit for node in (*named, *asked) if node.commit]
+        workflow.commit = commits[0] if commits else workflow.commit
     if not workflow.commit:
         short = workflow.id[:8]
         raise HoltError(
@@ -32,7 +43,10 @@ def _result(command: Command, parsed_args: Namespace) -> tuple[Workspace, Workfl
 
 
 class Diff(Command):
-    """Show what a workflow changed, as a patch."""
+    """Show what a workflow changed, as a patch.
+
+    Given the ID of one version or of an approval, it shows that commit instead.
+    """
 
     examples = ("holt diff 3f2a9c1e", "holt diff 3f2a9c1e --stat")
     uses_instance = True
@@ -42,7 +56,7 @@ class Diff(Command):
         parser.add_argument("--stat", action="store_true", help="list the files, not the lines")
 
     def take_action(self, parsed_args: Namespace) -> None:
-        workspace, workflow = _result(self, parsed_args)
+        workspace, workflow = _result(self, parsed_args, or_attempt=True)
         git, on_terminal = workspace._git, self.app.stdout.isatty()
         form = (
             ["--stat"] if parsed_args.stat else ["--patch", *([] if on_terminal else ["--binary"])]

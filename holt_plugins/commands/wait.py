@@ -4,9 +4,12 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from typing import Any
 
-from holt.api import Command, ShowOne, Workflow
+from holt.api import Blackboard, Command, HoltError, ShowOne, Workflow
+from holt.blackboard.requests import Question, open_questions
 from holt.errors import EXIT_FAILED, EXIT_WAITING
+from holt.text import printable
 from holt_plugins.commands.event_lines import progress_line
+from holt_plugins.commands.questions import act, how_to_reply
 from holt_plugins.commands.status import FIELDS, workflow_row
 
 
@@ -30,29 +33,75 @@ class Wait(ShowOne):
 def follow(
     command: Command, name: str | None, workflow_id: str, cursor: str
 ) -> tuple[Workflow, int]:
-    """Show progress from `cursor` on. Return the workflow as it ended, and the exit status."""
+    """Show progress from `cursor` on. Return the workflow as it stopped, and the exit status."""
     board = command.context.blackboard_for(name)
     on = f" --name {name}" if name else ""
     try:
-        is_running = board.workflow(workflow_id).state == "running"
-        for event in board.events(cursor, timeout=None if is_running else 0):
-            if event.workflow_id == workflow_id:
-                if line := progress_line(event):
-                    command.say(line)
-                if event.name == "workflow_finished":
-                    break
+        while True:
+            workflow, cursor = _until_it_stops(command, board, workflow_id, cursor)
+            questions = open_questions(board, workflow_id) if workflow.state == "waiting" else []
+            if not (questions and _ask_on_terminal(command, name, questions[0])):
+                break
     except KeyboardInterrupt:
         command.say(f"\nThe workflow carries on. To come back:\n  holt wait {workflow_id[:8]}{on}")
         raise
-    workflow = board.workflow(workflow_id)
-    command.say(_ending(workflow, on))
+    command.say(_ending(workflow, questions, on))
     return workflow, {"succeeded": 0, "waiting": EXIT_WAITING}.get(workflow.state, EXIT_FAILED)
 
 
-def _ending(workflow: Workflow, on: str) -> str:
+def _until_it_stops(
+    command: Command, board: Blackboard, workflow_id: str, cursor: str
+) -> tuple[Workflow, str]:
+    while True:
+        workflow = board.workflow(workflow_id)
+        is_running = workflow.state == "running"
+        for event in board.events(cursor, timeout=None if is_running else 0):
+            cursor = event.cursor
+            if event.workflow_id == workflow_id:
+                if line := progress_line(event):
+                    command.say(line)
+                if is_running and event.name in ("workflow_finished", "workflow_waiting"):
+                    break
+        if not is_running:
+            return workflow, cursor
+
+
+def _ask_on_terminal(command: Command, name: str | None, question: Question) -> bool:
+    """Return whether the person replied. An empty line leaves the question for later."""
+    stdin, stderr = command.app.stdin, command.app.stderr
+    if not (stdin.isatty() and stderr.isatty()):
+        return False
+    prompt = "Your answer (Enter leaves it for later): "
+    if question.kind == "approval":
+        prompt = (
+            f"`holt diff {question.id[:8]}` shows it.\n"
+            "Type yes to approve, or what must change (Enter leaves it for later): "
+        )
+    text = printable(f"\n{question.asked_by} asks: {question.text}\n{prompt}")
+    print(text, end="", file=stderr, flush=True)
+    if not (reply := stdin.readline().strip()):
+        return False
+    verdict = "approve" if reply.lower() in ("y", "yes") else "reject"
+    action = verdict if question.kind == "approval" else "answer"
+    try:
+        act(command, name, question.workflow_id, action, question_id=question.id, text=reply)
+    except HoltError as error:  # someone else may have been quicker
+        command.warn(f"{error.title}. {error.explanation}")
+    return True
+
+
+def _ending(workflow: Workflow, questions: Sequence[Question], on: str) -> str:
     short = workflow.id[:8] + on
+    if workflow.state == "waiting":
+        steps = [how_to_reply(question, on) for question in questions]
+        resume = f"  holt resume {short} [--budget-usd N] [--budget-minutes N]"
+        return "\n".join([f"Workflow waiting: {workflow.reason}", *(steps or [resume])])
     if workflow.state != "succeeded":
-        return f"✗ Workflow {workflow.state}: {workflow.reason}\n  holt status {short}"
+        retry = "" if workflow.state == "unclaimed" else f"\n  holt resume {short}"
+        return f"✗ Workflow {workflow.state}: {workflow.reason}\n  holt status {short}{retry}"
     if not workflow.branch:
         return f"✓ Workflow succeeded, with no branch: {workflow.reason}"
-    return f"✓ Workflow succeeded: {workflow.branch}\n  holt diff {short}\n  holt apply {short}"
+    note = f" ({workflow.reason})" if workflow.reason else ""
+    return (
+        f"✓ Workflow succeeded: {workflow.branch}{note}\n  holt diff {short}\n  holt apply {short}"
+    )

@@ -92,6 +92,18 @@ class Simulation:
         fields = {"commit": commit, "tree": tree_of(commit), "differs_from_base": True}
         return self.report(job, branch="holt/goal", **fields)
 
+    def request(self, action, **fields):
+        self.send(
+            {
+                "kind": "request",
+                "request_id": "r",
+                "action": action,
+                "by": "Me",
+                "text": "so",
+                **fields,
+            }
+        )
+
     def write(self, role, type="CodeCommit", **options):
         self.send(self.result(self.job(role), type, writes=True, **options))
 

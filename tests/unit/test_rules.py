@@ -1,3 +1,4 @@
+import itertools
 import unittest
 
 from holt.blackboard.records import Artefact
@@ -150,6 +151,31 @@ class Context(unittest.TestCase):
             run.write(f"A{number}", f"T{number + 1}")
         chain = run.job("A13").context_ids
         self.assertEqual((chain[0], len(chain)), ("goal", 11))
+
+
+class Joins(unittest.TestCase):
+    def test_it_fires_once_whatever_the_order_and_only_on_accepted_work(self):
+        on = {"ancestor_type": "GoalDefined", "require_descendants": ["A", "B", "C"]}
+        branches = [Agent(name=name, bids={"GoalDefined": "claim"}) for name in "ABC"]
+        rival = Agent(name="Early", bids={"[ABC]": "exclusive"})
+        config = team(
+            *branches, rival, gate(bids={"B": "review"}), Agent(name="Join", synchronize={"on": on})
+        )
+        for order in itertools.permutations("ABC"):
+            run = Simulation(config)
+            for name in order:
+                run.write(name, name)
+            run.review("Gate", "no")
+            run.write("B", "B")
+            self.assertNotIn(("Join", "exclusive"), run.waiting_for())
+            run.review("Gate")
+            seen = [run.artefacts[each] for each in run.job("Join").context_ids]
+            self.assertLessEqual(
+                {("A", 1), ("B", 2), ("C", 1)}, {(it.type, it.version) for it in seen}
+            )
+            while run.open_jobs():
+                run.write(run.open_jobs()[0].role, "Note")
+            self.assertEqual([job.role for job in run.flow.jobs.values()].count("Join"), 1)
 
 
 class Leases(unittest.TestCase):

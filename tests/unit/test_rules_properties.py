@@ -45,19 +45,39 @@ def random_report(dice, run, job):
         )
     if job.role == "orchestrator":
         return run.host_result(job)
-    if job.kind == "review" and roll < 0.98:
+    if roll > 0.95:
+        return run.result(job, dice.choice(["ApprovalRequest", "Query"]), "Question", "?")
+    if roll > 0.93:
+        return run.report(job, failure={"reason": "rate limit"}, status="limited", cost_usd=4)
+    if job.kind == "review" and roll < 0.92:
         return run.result(job, "Review", "Review", dice.choice(["{}", "{}", "{}", "no"]))
     structure = dice.choice(["Standard"] * 12 + ["Terminal"] * 4 + ["Review", "Failure"])
     changes = {"writes": dice.random() < 0.8, "leftovers": dice.random() < 0.3}
     return run.result(job, dice.choice(TYPES), structure, "{}", **changes)
 
 
+def be_the_person(dice, run):
+    for _, question in run.flow.open_questions()[:1]:
+        run.request(
+            dice.choice(["answer", "approve", "approve", "reject"]), question_id=question.id
+        )
+    run.request("resume", usd=5)
+
+
 def play(seed):
     dice = random.Random(seed)
     run, in_flight, delivered = Simulation(random_team(dice)), [], []
     for _ in range(2000):
+        if run.state == "waiting":
+            be_the_person(dice, run)
+        elif run.state == "running" and dice.random() < 0.02:
+            run.request("cancel")
+        elif run.state != "running":
+            if run.flow.renewals > 1 or dice.random() < 0.5:
+                break
+            run.request("revise" if run.state == "succeeded" else "resume", usd=5)
         if not run.open_jobs():
-            break
+            continue
         in_flight.append(random_report(dice, run, dice.choice(run.open_jobs())))
         if delivered and dice.random() < 0.2:
             in_flight.append(dice.choice(delivered))
@@ -89,13 +109,18 @@ class Promises(unittest.TestCase):
         flow = run.flow
         self.assertFalse(flow.workflow.is_open)
         self.assertEqual([claim for claim in flow.claims.values() if claim.is_open], [])
-        self.assertEqual(run.open_jobs(), [])
-        self.assertEqual([name for name, _ in run.events].count("workflow_finished"), 1)
-        results = collections.Counter(node.job_id for node in flow.nodes.values() if node.job_id)
+        self.assertEqual([job for job in flow.jobs.values() if job.is_pending], [])
+        endings = [name for name, _ in run.events].count("workflow_finished")
+        self.assertEqual(endings, flow.renewals + 1)
+        results = collections.Counter(
+            node.job_id
+            for node in flow.nodes.values()
+            if node.job_id and node.structural_type != "Question"
+        )
         self.assertLessEqual(max(results.values(), default=1), 1)
 
     def check_gates(self, run):
-        self.assertEqual(run.state, "succeeded")
+        self.assertIn("succeeded", [data.get("state") for _, data in run.events])
         tree = tree_of(run.flow.workflow.commit)
         gates = {
             it.name for it in run.config.agents.values() if fixed_bid(it, "CodeCommit") == "review"
@@ -104,6 +129,7 @@ class Promises(unittest.TestCase):
             job.role
             for job in run.flow.jobs.values()
             if job.kind == "review"
+            and job.result_id
             and tree_of(job.start) == tree
             and run.artefacts[job.result_id].payload == "{}"
         }

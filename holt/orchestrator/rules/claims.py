@@ -1,25 +1,27 @@
 """A claim's way through its phases: bids, review, parallel work, exclusive work, rework."""
 
 from collections.abc import Sequence
+from typing import Any
 
-from holt.blackboard.flow import WORK_KINDS, JobRecord, Node
+from holt.blackboard.flow import JobRecord, Node
 from holt.blackboard.records import Claim
 from holt.orchestrator.rules import bidding, lineage
 from holt.orchestrator.rules.turn import Turn
 
-CLAIMED_TYPES = ("Standard", "Question", "Answer")
+OBJECTION = "objection"  # the `job_id` of a Review that holt wrote itself
 
 
 def open_claim(turn: Turn, target: Node) -> None:
-    bidding.invite(turn, _add_claim(turn, target))
+    bidding.invite(turn, add_claim(turn, target))
 
 
 def refuse(turn: Turn, target: Node, objection: str) -> None:
     """Reject work that breaks one of holt's own rules, before any agent is asked about it."""
-    claim = _add_claim(turn, target)
-    review = turn.add_artefact("Review", "Review", objection, [target.id], summary=objection)
+    add_claim(turn, target)
+    review = turn.add_artefact(
+        "Review", "Review", objection, [target.id], summary=objection, job_id=OBJECTION
+    )
     announce_verdict(turn, target.id, review, objection)
-    _reject(turn, claim, [review])
 
 
 def announce_verdict(turn: Turn, target_id: str, review: Node, payload: str) -> None:
@@ -35,17 +37,17 @@ def announce_verdict(turn: Turn, target_id: str, review: Node, payload: str) -> 
 def advance(turn: Turn, claim: Claim) -> bool:
     """Take the claim's next step, unless it waits for a job. Return whether it moved."""
     jobs = turn.flow.jobs_of(claim)
-    if any(job.is_open for job in jobs):
+    if any(job.is_pending for job in jobs):
         return False
     failed = [job for job in jobs if job.state == "failed" and job.kind != "bid"]
     if failed:
-        _terminate(claim, f"{failed[0].role} failed: {failed[0].reason}")
+        halt(turn, claim, f"{failed[0].role} failed: {failed[0].reason}")
     elif claim.status == "pending_assignment":
         claim.status = "complete"
-    elif len(claim.bids) < len(turn.config.agents):
-        _terminate(claim, "a bid script failed")
-    elif rejections := _rejections(turn, jobs):
+    elif rejections := _rejections(turn, claim, jobs):
         _reject(turn, claim, rejections)
+    elif len(claim.bids) < len(turn.config.agents):
+        halt(turn, claim, "a bid script failed")
     else:
         _next_phase(turn, claim)
     return True
@@ -56,13 +58,13 @@ def _next_phase(turn: Turn, claim: Claim) -> None:
     parallel, exclusive = bidding.bidders(claim, "claim"), bidding.bidders(claim, "exclusive")
     if reviewers := _next_reviewers(turn, claim):
         claim.granted_review_agents += reviewers
-        _grant(turn, claim, "review", reviewers)
+        grant(turn, claim, "review", reviewers)
     elif workers_wanted and parallel and not claim.granted_parallel_agents:
         claim.status, claim.granted_parallel_agents = "pending_parallel", parallel
-        _grant(turn, claim, "claim", parallel)
+        grant(turn, claim, "claim", parallel)
     elif workers_wanted and exclusive and not claim.granted_exclusive_agent:
         claim.status, claim.granted_exclusive_agent = "pending_exclusive", exclusive[0]
-        _grant(turn, claim, "exclusive", exclusive[:1])
+        grant(turn, claim, "exclusive", exclusive[:1])
     else:
         claim.status = "complete"
 
@@ -94,30 +96,37 @@ def _is_candidate(turn: Turn, claim: Claim) -> bool:
     return turn.flow.candidate is not None and turn.flow.candidate.artefact_id == claim.artefact_id
 
 
-def _rejections(turn: Turn, jobs: Sequence[JobRecord]) -> list[Node]:
-    reviews = (turn.flow.nodes[job.result_id] for job in jobs if job.kind == "review")
+def _rejections(turn: Turn, claim: Claim, jobs: Sequence[JobRecord]) -> list[Node]:
+    reviews = [turn.flow.nodes[job.result_id] for job in jobs if job.kind == "review"]
+    if not claim.bids:  # nobody was invited, so it may be one that holt itself refused
+        nodes = turn.flow.nodes.values()
+        reviews += [
+            it for it in nodes if it.job_id == OBJECTION and claim.artefact_id in it.sources
+        ]
     return [review for review in reviews if not review.approves]
 
 
 def _reject(turn: Turn, claim: Claim, reviews: Sequence[Node]) -> None:
     reviewers = ", ".join(review.role for review in reviews)
-    _terminate(claim, f"rejected by {reviewers}")
     rejected = turn.flow.nodes[claim.artefact_id]
     work = rejected
     if turn.flow.candidate and _is_candidate(turn, claim):
         # No agent made the candidate, so it goes back to whoever wrote last.
         work = turn.flow.nodes[turn.flow.candidate.tip_ids[-1]]
-    limit = turn.config.max_review_iterations
+    limit = turn.renewed(turn.config.max_review_iterations)
     if work.role not in turn.config.agents:
         reason = f"{reviewers} rejected {work.type}, and no agent made it, so none can rework it"
+        halt(turn, claim, f"rejected by {reviewers}")
         turn.fail("MissingAgentConfiguration", reason, work.id)
     elif limit and work.version - 1 >= limit:
         reason = (
             f"{reviewers} still rejected {work.role}'s {work.type} at version {work.version}; "
-            f"max_review_iterations is {limit}"
+            f"max_review_iterations is {turn.config.max_review_iterations}"
         )
+        halt(turn, claim, f"rejected by {reviewers}")
         turn.fail("MaxIterationsExceeded", reason, work.id)
     else:
+        claim.status, claim.termination_reason = "terminated", f"rejected by {reviewers}"
         send_back(turn, work, [review.id for review in reviews], rejected.commit, claim.id)
 
 
@@ -125,7 +134,7 @@ def send_back(
     turn: Turn, work: Node, feedback_ids: list[str], start: str, original_claim_id: str
 ) -> None:
     """Have an artefact's producer make its next version, starting at the commit `start`."""
-    claim = _add_claim(
+    claim = add_claim(
         turn,
         work,
         status="pending_assignment",
@@ -139,34 +148,27 @@ def send_back(
         target_agent_role=work.role,
         iteration=work.version,
     )
-    _grant(turn, claim, "exclusive", [work.role], start)
+    grant(turn, claim, "exclusive", [work.role], start=start or work.commit)
 
 
-def _add_claim(turn: Turn, target: Node, **fields: object) -> Claim:
-    claim = Claim(id=turn.new_id(), artefact_id=target.id, **fields)  # type: ignore[arg-type]
+def add_claim(turn: Turn, target: Node, **fields: Any) -> Claim:
+    claim = Claim(id=turn.new_id(), artefact_id=target.id, **fields)
     turn.flow.claims[claim.id] = claim
     turn.emit("claim_created", **claim.as_dict())
     return claim
 
 
-def _grant(turn: Turn, claim: Claim, kind: str, roles: Sequence[str], start: str = "") -> None:
-    flow, limit = turn.flow, turn.config.max_jobs
-    if limit and sum(job.kind in WORK_KINDS for job in flow.jobs.values()) + len(roles) > limit:
-        reason = f"the workflow reached its limit of {limit} jobs (orchestrator.max_jobs)"
-        _terminate(claim, reason)
-        turn.fail("MaxJobsExceeded", reason, claim.artefact_id)
-        return
-    target = flow.nodes[claim.artefact_id]
+def grant(turn: Turn, claim: Claim, kind: str, roles: Sequence[str], **fields: Any) -> None:
+    """`fields` go to each job, over the usual ones."""
+    flow, target = turn.flow, turn.flow.nodes[claim.artefact_id]
+    extra_ids = [*claim.additional_context_ids, *fields.get("cited_ids", ())]
     for role in roles:
-        turn.add_job(
-            kind,
-            role,
-            claim_id=claim.id,
-            target_id=target.id,
-            context_ids=lineage.context_chain(flow, target, claim.additional_context_ids),
-            feedback_ids=list(claim.additional_context_ids),
-            start=start or lineage.start_commit(flow, target),
-        )
+        usual = {
+            "context_ids": lineage.context_chain(flow, target, extra_ids),
+            "feedback_ids": list(claim.additional_context_ids),
+            "start": lineage.start_commit(flow, target),
+        }
+        turn.add_job(kind, role, claim_id=claim.id, target_id=target.id, **{**usual, **fields})
         turn.emit(
             "claim_granted",
             claim_id=claim.id,
@@ -176,5 +178,7 @@ def _grant(turn: Turn, claim: Claim, kind: str, roles: Sequence[str], start: str
         )
 
 
-def _terminate(claim: Claim, reason: str) -> None:
+def halt(turn: Turn, claim: Claim, reason: str) -> None:
+    """End a claim in such a way that `resume` can take it up again."""
+    turn.flow.halted[claim.id] = claim.status
     claim.status, claim.termination_reason = "terminated", reason

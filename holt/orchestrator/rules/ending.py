@@ -13,7 +13,7 @@ from holt.orchestrator.rules.turn import Turn
 def advance(turn: Turn) -> bool:
     """Take the next step towards the end, once all else is done. Return whether it moved."""
     flow = turn.flow
-    if not flow.nodes or turn.open_claims() or any(job.is_open for job in flow.jobs.values()):
+    if not flow.nodes or turn.open_claims() or any(job.is_pending for job in flow.jobs.values()):
         return False
     tips = lineage.tips(flow)
     candidate = flow.candidate
@@ -22,11 +22,11 @@ def advance(turn: Turn) -> bool:
     elif _nobody_took_the_goal(turn):
         finish(turn, "unclaimed", "no agent bid to work on the goal")
     elif not tips:
-        finish(turn, "succeeded", "no file was changed")
-    elif candidate is None or candidate.tip_ids != [tip.id for tip in tips]:
+        _finish_unchanged(turn)
+    elif not (candidate and candidate.commit and candidate.tip_ids == [tip.id for tip in tips]):
         _form_candidate(turn, tips)
     elif not candidate.differs_from_base:
-        finish(turn, "succeeded", "no file was changed")
+        _finish_unchanged(turn)
     elif not candidate.artefact_id and _gates_remain(turn, candidate.tree):
         _offer_to_gates(turn, candidate)
     elif candidate.artefact_id and not _was_approved(turn, candidate):
@@ -50,7 +50,7 @@ def on_host_job(turn: Turn, job: JobRecord, message: Mapping[str, Any]) -> None:
         # Something posted meanwhile may have set the team to work again.
         settled = not turn.open_claims() and not flow.failures
         if settled and candidate and candidate.tip_ids == [tip.id for tip in lineage.tips(flow)]:
-            finish(turn, "succeeded")
+            finish(turn, "succeeded", message.get("warning", ""))
 
 
 def finish(turn: Turn, state: str, reason: str = "") -> None:
@@ -66,10 +66,16 @@ def finish(turn: Turn, state: str, reason: str = "") -> None:
     )
 
 
+def _finish_unchanged(turn: Turn) -> None:
+    turn.flow.workflow.branch = turn.flow.workflow.commit = None  # a revision may have undone all
+    finish(turn, "succeeded", "no file was changed")
+
+
 def reopen(turn: Turn) -> None:
     workflow = turn.flow.workflow
     if not workflow.is_open:
         workflow.state, workflow.reason, workflow.ended_at_ms = "running", "", None
+        turn.emit("workflow_resumed", workflow_id=workflow.id)
 
 
 def _nobody_took_the_goal(turn: Turn) -> bool:

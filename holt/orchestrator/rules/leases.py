@@ -1,10 +1,10 @@
 """Attempts at a job. Only the current one may report, and a lost one is retried a few times."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from holt.blackboard.flow import WORK_KINDS, JobRecord
-from holt.orchestrator.rules import bidding
+from holt.orchestrator.rules import bidding, lineage
 from holt.orchestrator.rules.turn import Turn
 
 MAX_CRASHES = 3
@@ -15,8 +15,13 @@ def current_job(turn: Turn, message: Mapping[str, Any]) -> JobRecord | None:
     job = turn.flow.jobs.get(message["job_id"])
     if job is None:
         return None
-    # Whatever becomes of the report, the work it saved must stay findable.
+    # Whatever becomes of the report, its work must stay findable and its cost must count.
     job.refs += [ref for ref in message.get("refs", ()) if ref not in job.refs]
+    if message.get("cost_usd") is not None and message["attempt"] not in job.billed_attempts:
+        job.billed_attempts.append(message["attempt"])
+        job.cost_usd = round((job.cost_usd or 0) + message["cost_usd"], 6)
+        workflow = turn.flow.workflow
+        workflow.cost_usd = round((workflow.cost_usd or 0) + message["cost_usd"], 6)
     return job if job.is_open and job.attempt == message["attempt"] else None
 
 
@@ -47,6 +52,25 @@ def close(turn: Turn, job: JobRecord, state: str, reason: str = "") -> None:
     job.state, job.reason, job.ended_ms = state, reason, turn.now_ms
     if job.kind in WORK_KINDS:
         turn.emit("job_finished", **describe(job), state=state, reason=reason)
+
+
+def run_again(turn: Turn, job: JobRecord, cited_ids: Sequence[str] = ()) -> None:
+    """Replace a job that asked, paused or failed with a new one, from the same commit."""
+    target = turn.flow.nodes[job.target_id]
+    context = {*job.context_ids, *lineage.context_chain(turn.flow, target, cited_ids)}
+    if job.state == "waiting":
+        job.state = "done" if job.question_id else "cancelled"
+    job.replaced_by = turn.add_job(
+        job.kind,
+        job.role,
+        claim_id=job.claim_id,
+        target_id=job.target_id,
+        context_ids=[node_id for node_id in turn.flow.nodes if node_id in context],
+        feedback_ids=list(job.feedback_ids),
+        cited_ids=[*job.cited_ids, *cited_ids],
+        start=job.start,
+        tips=list(job.tips),
+    ).id
 
 
 def describe(job: JobRecord) -> dict[str, Any]:

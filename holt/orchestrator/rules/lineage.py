@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from holt.blackboard.flow import Flow, Node
 
 _DEPTH = 10
-_CONTEXT_TYPES = ("Standard", "Answer", "Review")
+_CONTEXT_TYPES = ("Standard", "Question", "Answer", "Review")
 ATTACHMENT = "attachment"  # the `job_id` of what was posted together with the goal
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from holt.blackboard.flow import JobRecord, Node
 from holt.blackboard.records import Artefact, is_approval
-from holt.orchestrator.rules import bidding, claims, ending, leases, lineage
+from holt.orchestrator.rules import bidding, claims, ending, leases, lineage, people
 from holt.orchestrator.rules.turn import Turn
 from holt.text import compact_json
 
@@ -20,7 +20,10 @@ def on_posted(turn: Turn, message: Mapping[str, Any]) -> None:
     flow.nodes[node.id] = node
     for fields in message.get("attachments", ()):
         flow.nodes[fields["id"]] = Node.of(Artefact(**fields), job_id=lineage.ATTACHMENT)
-    if node.structural_type in claims.CLAIMED_TYPES:
+    asking = [job for job, question in flow.open_questions() if question.id in node.sources]
+    if node.structural_type == "Answer" and asking and not people.is_approval(turn, asking[0]):
+        leases.run_again(turn, asking[0], [node.id])
+    elif node.structural_type in ("Standard", "Question", "Answer"):
         ending.reopen(turn)
         claims.open_claim(turn, node)
     elif node.structural_type == "Terminal":
@@ -36,9 +39,7 @@ def on_finished(turn: Turn, message: Mapping[str, Any]) -> None:
         workflow.base = workflow.head = message["base"]
     job.start = message.get("start", job.start)
     job.details = message.get("details", {})
-    if (cost := message.get("cost_usd")) is not None:
-        job.cost_usd = (job.cost_usd or 0) + cost
-        workflow.cost_usd = round((workflow.cost_usd or 0) + cost, 6)
+    job.seconds = message.get("seconds", 0)
     failure = message.get("failure")
     if job.kind == "bid":
         problem = failure["reason"] if failure else ""
@@ -48,6 +49,12 @@ def on_finished(turn: Turn, message: Mapping[str, Any]) -> None:
     elif job.kind in ("merge", "deliver"):
         leases.close(turn, job, "failed" if failure else "done")
         ending.on_host_job(turn, job, message)
+    elif failure and message.get("status") == "limited":
+        leases.close(
+            turn, job, "waiting", f"{job.role} stopped: {failure['reason']}"[:_SUMMARY_LIMIT]
+        )
+    elif not failure and message["result"]["structural_type"] == "Question":
+        people.ask(turn, job, message)
     elif failure := failure or _misfit(job, message["result"]):
         _record_failure(turn, job, "ToolExecutionFailure", compact_json(failure), failure["reason"])
     elif (result := message["result"])["structural_type"] == "Failure":
@@ -86,7 +93,7 @@ def _record_result(turn: Turn, job: JobRecord, message: Mapping[str, Any]) -> No
         result["structural_type"],
         result["type"],
         result["payload"],
-        [target.id, *job.feedback_ids],
+        [target.id, *job.feedback_ids, *job.cited_ids],
         role=job.role,
         replaces=target if reworks else None,
         job_id=job.id,
@@ -113,5 +120,5 @@ def _record_result(turn: Turn, job: JobRecord, message: Mapping[str, Any]) -> No
         claims.announce_verdict(turn, target.id, node, result["payload"])
     elif objection := message.get("objection"):
         claims.refuse(turn, node, objection)
-    elif node.structural_type in claims.CLAIMED_TYPES:
+    elif node.structural_type in ("Standard", "Answer"):
         claims.open_claim(turn, node)

@@ -23,6 +23,13 @@ class Turn:
     def open_claims(self) -> list[Claim]:
         return [claim for claim in self.flow.claims.values() if claim.is_open]
 
+    def renewed(self, limit: int) -> int:
+        """A limit as it stands after each time that a person asked for more. 0 is still none."""
+        return limit and (limit + 1) * (self.flow.renewals + 1) - 1
+
+    def withhold(self, job: JobRecord) -> None:
+        self.dispatched[:] = [each for each in self.dispatched if each is not job]
+
     def emit(self, name: str, **data: Any) -> None:
         self.events.append((name, data))
 

@@ -1,0 +1,74 @@
+"""A person's requests to the orchestrator, and the questions that wait for one."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from holt.blackboard.client import Blackboard
+from holt.blackboard.records import APPROVAL_REQUEST, new_id
+from holt.errors import HoltError, NotFoundError
+from holt.text import readable
+
+REPLY_TIMEOUT = 10
+
+
+@dataclass(frozen=True)
+class Question:
+    """`commit` is set for an approval: the one commit that a verdict would be on."""
+
+    id: str
+    workflow_id: str
+    asked_by: str
+    text: str
+    kind: str
+    commit: str | None
+
+
+def open_questions(board: Blackboard, workflow_id: str | None = None) -> list[Question]:
+    """Those of one workflow or of all, oldest first."""
+    found = []
+    for each in [workflow_id] if workflow_id else board._redis.smembers(board._keys.open_workflows):
+        asked = {node.id: (job, node) for job, node in board._flow(each).open_questions()}
+        for artefact in board._read_artefacts(list(asked)):
+            job, node = asked[artefact.id]
+            approval = job.kind == "review" and node.type == APPROVAL_REQUEST
+            kind, commit = ("approval", node.commit) if approval else ("question", None)
+            question = Question(node.id, each, node.role, readable(artefact.payload), kind, commit)
+            found.append((artefact.created_at_ms, question))
+    return [question for _, question in sorted(found, key=lambda pair: pair[0])]
+
+
+def find_question(board: Blackboard, prefix: str) -> Question:
+    """An open question by its ID, or by its workflow's if that has only one."""
+    full_id, workflow_id = board._resolve(prefix, "question")
+    candidates = open_questions(board, workflow_id)
+    matches = [it for it in candidates if full_id in (it.id, it.workflow_id)]
+    if len(matches) == 1:
+        return matches[0]
+    see = "See what is open:\n  holt questions"
+    if matches:
+        raise HoltError(f"workflow {prefix} has {len(matches)} open questions", "Name one.", see)
+    raise NotFoundError(
+        f"no open question '{prefix}'", "It has been settled already, or is no question.", see
+    )
+
+
+def request(board: Blackboard, workflow_id: str, action: str, by: str, **fields: Any) -> str:
+    """Have the orchestrator do something. Return the event cursor from just before it did."""
+    request_id, cursor = new_id(), board.cursor()
+    about = {"workflow_id": workflow_id, "request_id": request_id, "action": action, "by": by}
+    board._link.send({"kind": "request", **about, **fields})
+    for event in board.events(cursor, timeout=REPLY_TIMEOUT):
+        if event.name == "person_acted" and event.data["request_id"] == request_id:
+            if refusal := event.data["refusal"]:
+                subject = fields.get("question_id", workflow_id)[:8]
+                raise HoltError(
+                    f"cannot {action} {subject}",
+                    f"Nothing was changed: {refusal}.",
+                    f"See where it stands:\n  holt status {workflow_id[:8]}",
+                )
+            return cursor
+    raise HoltError(
+        "the orchestrator did not reply",
+        f"Your request to {action} is stored, and will be carried out when it is back.",
+        "See whether the instance is degraded:\n  holt list",
+    )

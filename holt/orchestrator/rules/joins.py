@@ -1,0 +1,88 @@
+"""`synchronize`: an agent that works once, when several branches under one ancestor are done.
+
+A join gets a claim of its own, so it cannot lose to another bidder or be rejected with a branch.
+"""
+
+from holt.blackboard.flow import Flow, Node
+from holt.config.model import Agent
+from holt.orchestrator.rules import claims, lineage
+from holt.orchestrator.rules.turn import Turn
+
+_PAST_REVIEW = ("pending_parallel", "pending_exclusive", "complete")
+
+
+def advance(turn: Turn) -> bool:
+    """Fire one join that is due. Return whether there was one."""
+    flow = turn.flow
+    joiners = [agent for agent in turn.config.agents.values() if agent.synchronize]
+    if not joiners or flow.failures:
+        return False
+    accepted = _accepted(flow)
+    for agent in joiners:
+        on = agent.synchronize["on"]
+        fired = [join for join in flow.joins if join[0] == agent.name]
+        for ancestor in reversed(flow.nodes.values()):
+            if ancestor.type != on["ancestor_type"] or any(it[1] == ancestor.id for it in fired):
+                continue
+            members = [
+                node
+                for node in _descendants(flow, ancestor)
+                if node.id in accepted and node.type in on["require_descendants"]
+            ]
+            if {node.type for node in members} == set(on["require_descendants"]):
+                member_ids = [node.id for node in members]
+                flow.joins.append([agent.name, ancestor.id, member_ids])
+                # Nested ancestors of one type share their descendants; the nearest has the say.
+                if all(join[2] != member_ids for join in fired):
+                    _fire(turn, agent, ancestor, members)
+                return True
+    return False
+
+
+def _accepted(flow: Flow) -> set[str]:
+    """What has passed its reviews and has not been sent back."""
+    newest_claim = {claim.artefact_id: claim for claim in flow.claims.values()}
+    newest_version = {node.logical_id: node.id for node in flow.nodes.values()}
+    return {
+        node.id
+        for node in flow.nodes.values()
+        if newest_version[node.logical_id] == node.id
+        and (
+            newest_claim[node.id].status in _PAST_REVIEW
+            if node.id in newest_claim
+            else node.structural_type == "Terminal" or node.approves
+        )
+    }
+
+
+def _descendants(flow: Flow, ancestor: Node) -> list[Node]:
+    """Not those of a later version, which is an ancestor in its own right."""
+    found = {ancestor.id: ancestor}
+    for node in flow.nodes.values():  # a node always comes after its sources
+        if node.logical_id != ancestor.logical_id and not found.keys().isdisjoint(node.sources):
+            found[node.id] = node
+    return list(found.values())[1:]
+
+
+def _fire(turn: Turn, agent: Agent, ancestor: Node, members: list[Node]) -> None:
+    bid = agent.synchronize.get("bid", "exclusive")
+    granted = (
+        {"status": "pending_exclusive", "granted_exclusive_agent": agent.name}
+        if bid == "exclusive"
+        else {"status": "pending_parallel", "granted_parallel_agents": [agent.name]}
+    )
+    bids = {**dict.fromkeys(turn.config.agents, "ignore"), agent.name: bid}
+    claim = claims.add_claim(turn, members[-1], bids=bids, **granted)
+    commits = (node.commit or lineage.start_commit(turn.flow, node) for node in members)
+    claims.grant(
+        turn,
+        claim,
+        bid,
+        [agent.name],
+        cited_ids=[node.id for node in members[:-1]],
+        tips=[commit for commit in dict.fromkeys(commits) if commit],
+    )
+    # The context holds every branch, whatever its structural type and however deep the ancestor.
+    job = turn.dispatched[-1]
+    wanted = {*job.context_ids, ancestor.id, *(node.id for node in members)}
+    job.context_ids = [node_id for node_id in turn.flow.nodes if node_id in wanted]
