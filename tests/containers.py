@@ -1,6 +1,8 @@
 """For tests that need a real Docker Engine."""
 
 import functools
+import json
+import os
 import subprocess
 import unittest
 from pathlib import Path
@@ -51,3 +53,18 @@ def needs_docker(test):
         return guarded
     test.setUp = guarded
     return test
+
+
+def unique(prefix="t"):
+    """For names on the engine, which all test workers share."""
+    return f"{prefix}-{os.urandom(4).hex()}"
+
+
+def inspect(name):
+    return json.loads(docker("inspect", name))[0]
+
+
+def labelled(label, kind="container"):
+    """The names of the containers, networks or volumes with a label."""
+    flags = ["--all", "--format={{.Names}}"] if kind == "container" else ["--format={{.Name}}"]
+    return sorted(docker(kind, "ls", f"--filter=label={label}", *flags).split())

@@ -1,11 +1,13 @@
 """What every sandbox must do. Each one subclasses these, so that they cannot drift apart."""
 
+import os
 import threading
 import uuid
 
 import psutil
 
 from holt.jobs.process import Stop
+from tests.containers import BASE, needs_docker
 from tests.jobs.base import JobTest
 from tests.support import check, emit, script, writer
 
@@ -41,6 +43,12 @@ class SandboxContract:
     def test_exit_status_and_both_streams_are_reported(self):
         outcome = self.run_job(script("echo out; echo err >&2; exit 5", WORK, **self.keys)).outcome
         self.assertEqual(outcome.evidence, {"exit_code": 5, "stdout": "out\n", "stderr": "err\n"})
+
+    def test_what_a_job_writes_is_the_callers(self):
+        self.succeed(writer("umask 077; mkdir d; echo x > d/x", **self.keys))
+        files = list(self.runner().checkouts.folder.rglob("*"))
+        self.assertIn("x", [path.name for path in files])
+        self.assertEqual({path.lstat().st_uid for path in files}, {os.getuid()})
 
     def test_a_missing_command_exits_with_127(self):
         outcome = self.run_job({"command": ["no-such-program"], "bids": WORK, **self.keys}).outcome
@@ -84,6 +92,7 @@ class ConfinedContract(SandboxContract):
 
     def test_a_mount_is_read_only_and_still_hides_holts_state(self):
         (self.scratch / "tool").write_text("here")
+        self.scratch.chmod(0o755)  # root's containers run as someone else
         text = f"cd {self.scratch}; grep -q here tool; test ! -e state/runner; test ! -e project/.git/HEAD"
         self.approve(
             check(f"{text}; if touch new; then exit 1; fi", **self.keys), mounts=[str(self.scratch)]
@@ -108,3 +117,8 @@ class Bubblewrap(ConfinedContract, JobTest):
     def test_the_launchers_environment_is_not_in_proc(self):
         self.env["HOST_SECRET"] = "hunter2"
         self.approve(check("if cat /proc/*/environ | grep -q HOST_SECRE[T]=; then exit 1; fi"))
+
+
+@needs_docker
+class Docker(ConfinedContract, JobTest):
+    keys = {"image": BASE}

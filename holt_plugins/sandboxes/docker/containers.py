@@ -1,0 +1,95 @@
+"""Makes one site's containers: confined, labelled, and never outliving this process."""
+
+import os
+import re
+import threading
+from typing import Any
+
+from holt.api import Launch, Site
+from holt.containers import holder, labels
+from holt.containers.engine import Engine, Record, Refused
+from holt.containers.undertaker import Undertaker
+from holt_plugins.sandboxes.docker.attachment import Attachment
+
+NOBODY = "65534:65534"
+DEFAULT_PIDS = 4096
+
+
+class Containers:
+    def __init__(self, site: Site) -> None:
+        self.engine = Engine()
+        self._site = site
+        self._undertaker: Undertaker | None = None
+        self._lock = threading.Lock()
+
+    def create(self, launch: Launch, component: str, config: Record, **host_config: Any) -> str:
+        """`config` and `host_config` are the Engine API's own. Return the container's ID."""
+        instance, role = launch.env.get("HOLT_INSTANCE_NAME", ""), launch.agent.name
+        marks = {
+            **labels.common(self._site.owner, self._site.workspace),
+            **({labels.INSTANCE: instance} if instance else {}),
+            labels.COMPONENT: component,
+            labels.AGENT_NAME: role,
+            labels.AGENT_ROLE: role,
+            labels.HOLDER: self._stand_by(),
+        }
+        words = ("holt", instance, role, component, os.urandom(4).hex())
+        name = re.sub(r"[^\w.-]", "-", "-".join(filter(None, words)), flags=re.ASCII)
+        whole = {
+            **config,
+            "Labels": marks,
+            "Healthcheck": {"Test": ["NONE"]},
+            "HostConfig": {**self._confinement(), **host_config},
+        }
+        try:
+            with self.engine.trying(f"create a container for {role}") as api:
+                return str(api.create_container_from_config(whole, name)["Id"])
+        except Refused as refused:
+            if "source path does not exist" in refused.explanation:
+                refused.next_steps = "The engine must see this machine's files: share HOLT_HOME."
+            raise
+
+    def start_attached(self, container: str, *, stdin: bool) -> Attachment:
+        """Attach first, so that no output is missed."""
+        streams = {"stdin": int(stdin), "stdout": 1, "stderr": 1, "stream": 1}
+        with self.engine.trying("start a container") as api:
+            attachment = Attachment(api.attach_socket(container, streams))
+            try:
+                api.start(container)
+            except BaseException:
+                attachment.close()
+                raise
+        return attachment
+
+    def remove_all(self) -> None:
+        """The site's, whichever process made them. Redis and the orchestrator have no holder."""
+        for container in self.engine.containers(self._owned, labels.HOLDER):
+            self.engine.remove_container(container["Id"])
+        with self._lock:
+            if self._undertaker:
+                self._undertaker.dismiss()
+                self._undertaker = None
+        self.engine.close()
+
+    @property
+    def _owned(self) -> str:
+        return f"{labels.OWNER}={self._site.owner}"
+
+    def _stand_by(self) -> str:
+        with self._lock:
+            if self._undertaker is None:
+                self._holder = holder.this_process()
+                mine = [self._owned, f"{labels.HOLDER}={self._holder}"]
+                self._undertaker = Undertaker(self.engine, mine)
+            return self._holder
+
+    def _confinement(self) -> Record:
+        return {
+            "Init": True,
+            "CapDrop": ["ALL"],
+            "SecurityOpt": ["no-new-privileges"],
+            "PidsLimit": DEFAULT_PIDS,
+            "LogConfig": {"Type": "none"},  # output goes to the job's log, and nowhere else
+            # With remapped users, the caller's ID would mean someone else in there.
+            "UsernsMode": "host" if self.engine.has_feature("userns") else "",
+        }

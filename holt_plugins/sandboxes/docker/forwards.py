@@ -1,0 +1,119 @@
+"""`Launch.forwards`: a sidecar listens on loopback, and the job joins its network.
+
+Connections reach the host over the sidecar's stdin and stdout. A mounted Unix socket would be
+simpler, but does not cross into the virtual machine that Docker runs in on macOS.
+"""
+
+import contextlib
+import socket
+import threading
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from holt.api import Config, HoltError, Launch
+from holt.containers import images
+from holt.containers.images import Image
+from holt.text import tail
+from holt_plugins.sandboxes.docker import tunnel
+from holt_plugins.sandboxes.docker.attachment import Attachment
+from holt_plugins.sandboxes.docker.containers import NOBODY, Containers
+from holt_plugins.sandboxes.docker.process import discard
+
+_START_TIMEOUT = 60
+_OTHER_IMAGE = "Or name any image with python3 as services.orchestrator.base_image in holt.yml."
+
+
+class _NoSidecar(HoltError):
+    pass
+
+
+class Sidecars:
+    """A sidecar needs Python: the agent's image if it has one, else the orchestrator's base."""
+
+    def __init__(self, containers: Containers, workspace: Path) -> None:
+        self._containers = containers
+        self._workspace = workspace
+        self._without_python: set[str] = set()
+
+    def start(
+        self,
+        launch: Launch,
+        image: Image,
+        cleanup: contextlib.ExitStack,
+        say: Callable[[str], None],
+    ) -> str:
+        """Return the sidecar's ID once it listens."""
+        if image.id not in self._without_python:
+            try:
+                return self._start_in(image, launch, cleanup)
+            except _NoSidecar:
+                self._without_python.add(image.id)
+        python = images.obtain(self._containers.engine, self._python_image(), say, _OTHER_IMAGE)
+        return self._start_in(python, launch, cleanup)
+
+    def _python_image(self) -> str:
+        from holt.config.loader import load_config
+
+        try:
+            return load_config(self._workspace).orchestrator_base_image
+        except HoltError:  # a single run needs no holt.yml
+            return Config().orchestrator_base_image
+
+    def _start_in(self, image: Image, launch: Launch, cleanup: contextlib.ExitStack) -> str:
+        program = Path(tunnel.__file__).read_text()
+        config = {
+            "Image": image.id,
+            "Entrypoint": ["python3", "-I", "-S", "-c", program, *map(str, launch.forwards)],
+            "User": NOBODY,
+            "WorkingDir": "/",
+            "OpenStdin": True,
+            "StdinOnce": True,
+        }
+        network = {
+            "NetworkMode": "default" if launch.network else "none",
+            "Sysctls": {"net.ipv4.ip_unprivileged_port_start": "0"},
+        }
+        with contextlib.ExitStack() as undo:
+            sidecar = self._containers.create(launch, "forwarder", config, **network)
+            undo.callback(discard, self._containers.engine, sidecar)
+            attachment = self._containers.start_attached(sidecar, stdin=True)
+            undo.callback(attachment.close)
+            near_end = tunnel.Tunnel(attachment.send, lambda port: _dial(launch.forwards[port]))
+            _await_ready(attachment, near_end, image)
+            pump = threading.Thread(target=_pump, args=[attachment, near_end], daemon=True)
+            pump.start()
+            undo.callback(pump.join)
+            undo.callback(attachment.hang_up)
+            cleanup.push(undo.pop_all())
+        return sidecar
+
+
+def _dial(path: Path) -> socket.socket:
+    connection = socket.socket(socket.AF_UNIX)
+    try:
+        connection.connect(str(path))
+    except OSError:
+        connection.close()
+        raise
+    return connection
+
+
+def _await_ready(attachment: Attachment, near_end: tunnel.Tunnel, image: Image) -> None:
+    deadline, said = time.monotonic() + _START_TIMEOUT, b""
+    while not near_end.ready:
+        left = deadline - time.monotonic()
+        if left <= 0 or (chunks := attachment.read(left)) is None:
+            raise _NoSidecar(
+                f"the network forwarder did not start in {image.name}",
+                tail(said, 500),
+                "Name an image with python3 as services.orchestrator.base_image in holt.yml.",
+            )
+        said += b"".join(data for stream, data in chunks if stream == "stderr")
+        near_end.receive(b"".join(data for stream, data in chunks if stream == "stdout"))
+
+
+def _pump(attachment: Attachment, near_end: tunnel.Tunnel) -> None:
+    while (chunks := attachment.read(None)) is not None:
+        near_end.receive(b"".join(data for stream, data in chunks if stream == "stdout"))
+    near_end.close()

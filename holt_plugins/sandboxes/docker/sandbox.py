@@ -1,0 +1,143 @@
+"""Puts a launch together: its image, user, mounts and network, in a new or a warm container."""
+
+import contextlib
+import dataclasses
+import logging
+import os
+import shutil
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+from holt import plugins
+from holt.api import Agent, Completed, Exit, HoltError, Launch, Process, Sandbox, Site
+from holt.config.model import expand_environment
+from holt.containers.engine import Record
+from holt.containers.images import Image
+from holt.jobs.process import Limits, Stop, Watch
+from holt.text import first_line, printable
+from holt_plugins.sandboxes.docker import layout, ownership
+from holt_plugins.sandboxes.docker.agent_images import AgentImages
+from holt_plugins.sandboxes.docker.containers import Containers
+from holt_plugins.sandboxes.docker.forwards import Sidecars
+from holt_plugins.sandboxes.docker.process import KILLED, ContainerProcess, discard, how_it_ended
+from holt_plugins.sandboxes.docker.warm import WarmContainers
+
+_HEALTH_TIMEOUT = 5
+_PROBE_TIMEOUT = 30
+LOG = logging.getLogger(__name__)
+
+
+class Docker(Sandbox):
+    def __init__(self, site: Site) -> None:
+        self._site = site
+        self._containers = Containers(site)
+        self._engine = self._containers.engine
+        self._images = AgentImages(self._engine, site.workspace)
+        self._sidecars = Sidecars(self._containers, site.workspace)
+        self._warm = WarmContainers(self._containers)
+        self._latest = threading.local()  # the launch that `explain_missing` is asked about
+
+    def prepare(self, agent: Agent, say: Callable[[str], None]) -> Mapping[str, str]:
+        image = self._images.make_ready(agent, say)
+        if agent.bid_script and agent.bid_image not in ("", agent.image):
+            self._images.make_ready(dataclasses.replace(agent, image=agent.bid_image), say)
+        if _will_forward(agent):  # any pull should happen now, with progress, and not in a job
+            with contextlib.ExitStack() as cleanup:
+                trial = Launch(agent=agent, argv=(), cwd="/", network=False)
+                self._sidecars.start(trial, image, cleanup, say)
+        if agent.health_check.get("command") and (problem := self._check_health(agent)):
+            say(f"Warning: the health_check of {agent.name} {printable(problem)}")
+        return {"image": image.digest}
+
+    def start(self, launch: Launch) -> Process:
+        self._latest.launch = launch
+        image = self._images.current(launch.agent)
+        details = {"image": image.name, "image_digest": image.digest}
+        with contextlib.ExitStack() as cleanup:
+            config, host_config = self._describe(launch, image, cleanup)
+            if launch.forwards:
+                sidecar = self._sidecars.start(launch, image, cleanup, LOG.info)
+                host_config["NetworkMode"] = f"container:{sidecar}"
+            elif launch.reuse and (
+                process := self._warm.run(launch, config, host_config, details, cleanup)
+            ):
+                return process
+            container = self._containers.create(launch, "worker", config, **host_config)
+            cleanup.callback(discard, self._engine, container)
+            attachment = self._containers.start_attached(container, stdin=bool(launch.stdin))
+            cleanup.callback(attachment.close)
+            if launch.stdin:
+                attachment.feed(launch.stdin)
+
+            def ending(killed: bool) -> Exit:
+                code, starved = (KILLED, False) if killed else how_it_ended(self._engine, container)
+                return Exit(code, starved, details)
+
+            return ContainerProcess(attachment, ending, cleanup.pop_all())
+
+    def explain_missing(self, programs: Sequence[str], toolchains: Sequence[Path]) -> str:
+        launch: Launch | None = getattr(self._latest, "launch", None)
+        suspects = [name for name in programs if "/" not in name and shutil.which(name)]
+        if not (launch and suspects):
+            return ""
+        ask = 'for name; do command -v "$name" >/dev/null || echo "$name"; done'
+        argv = ["/bin/sh", "-c", ask, "sh", *suspects]
+        probe = dataclasses.replace(launch, argv=argv, stdin=b"", forwards={}, network=False)
+        missing = self._run(probe, _PROBE_TIMEOUT).stdout.decode(errors="replace").split()
+        image = launch.agent.image or "its image"
+        return f"{missing[0]} is not installed in {image}. Add it there." if missing else ""
+
+    def reap(self) -> None:
+        self._warm.forget()
+        try:
+            self._containers.remove_all()
+        except HoltError as error:
+            LOG.warning("Containers may be left. %s: %s", error.title, error.explanation)
+
+    def _describe(
+        self, launch: Launch, image: Image, cleanup: contextlib.ExitStack
+    ) -> tuple[Record, Record]:
+        caller = os.getuid(), os.getgid()
+        user = ownership.job_user(caller, rootless=self._engine.has_feature("rootless"))
+        shares = [*self._images.scripts(launch.agent), *launch.shares]
+        shares = cleanup.enter_context(ownership.lent(shares, user))
+        hidden = [*self._site.hidden, Path(self._engine.socket_path or "/")]
+        config = {
+            "Image": image.id,
+            "Entrypoint": list(launch.argv),  # which also drops the image's CMD
+            "WorkingDir": launch.cwd,
+            "User": f"{user[0]}:{user[1]}",
+            "Env": layout.variables(launch, image),
+            "OpenStdin": bool(launch.stdin),
+            "StdinOnce": bool(launch.stdin),
+        }
+        return config, {
+            "NetworkMode": "default" if launch.network else "none",
+            **layout.mounts(shares, launch.toolchains, hidden, user),
+            **layout.resources(launch.agent, self._engine.info["NCPU"]),
+        }
+
+    def _run(self, launch: Launch, timeout: float) -> Completed:
+        process = self.start(launch)  # first, so that starting does not count against the time
+        return Watch(Limits(timeout=timeout), lambda *_: None, None).until_done(process, Stop())
+
+    def _check_health(self, agent: Agent) -> str:
+        launch = Launch(
+            agent=agent,
+            argv=agent.health_check["command"],
+            cwd="/",
+            env=expand_environment(agent, os.environ),
+            network=agent.network == "full",
+        )
+        try:
+            done = self._run(launch, agent.health_check.get("timeout", _HEALTH_TIMEOUT))
+        except HoltError as error:
+            return f"could not run: {error.explanation}"
+        said = first_line(done.output.decode(errors="replace"), 200)
+        return f"{done.problem}: {said}" if done.problem and said else done.problem
+
+
+def _will_forward(agent: Agent) -> bool:
+    has_allow_list = not isinstance(agent.network, str)
+    return has_allow_list or bool(plugins.load(plugins.DRIVERS, agent.driver).credentials)
