@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from holt.files import private_folder
-from holt.jobs.sandbox import Stream
+from holt.jobs.secrets import Secrets
 
 MAX_LOG_BYTES = 32 * 1024 * 1024
 
@@ -13,7 +13,10 @@ MAX_LOG_BYTES = 32 * 1024 * 1024
 class JobLog:
     """Written unbuffered, so that it can be followed. A log that fails never fails its job."""
 
-    def __init__(self, path: Path | None, on_progress: Callable[[str], None]) -> None:
+    def __init__(
+        self, path: Path | None, secrets: Secrets, on_progress: Callable[[str], None]
+    ) -> None:
+        self._secrets = secrets
         self._on_progress = on_progress
         self._room = MAX_LOG_BYTES
         self._file = None
@@ -22,7 +25,8 @@ class JobLog:
                 private_folder(path.parent)
                 self._file = open(path, "ab", buffering=0)  # noqa: SIM115 - closed by `close`
 
-    def output(self, stream: Stream, data: bytes) -> None:
+    def output(self, data: bytes) -> None:
+        """What a process printed, which `Watch` has redacted."""
         if self._room > 0:
             self._room -= len(data)
             self._write(data)
@@ -32,9 +36,10 @@ class JobLog:
                 )
 
     def note(self, text: str) -> None:
-        self._write(f"[holt] {text}\n".encode(errors="replace"))
+        self._write(f"[holt] {self._secrets.redact(text)}\n".encode(errors="replace"))
 
     def progress(self, text: str) -> None:
+        text = self._secrets.redact(text)
         self._write(f"{text}\n".encode(errors="replace"))
         self._on_progress(text)
 

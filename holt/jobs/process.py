@@ -8,8 +8,10 @@ from dataclasses import dataclass, field
 
 from holt.durations import format_duration
 from holt.jobs.sandbox import Process, Stream
+from holt.jobs.secrets import Secrets
 
 KEPT_OUTPUT = 10 * 1024 * 1024
+_STREAMS: tuple[Stream, ...] = ("stdout", "stderr")
 LineHandler = Callable[[str], float | None]
 
 
@@ -71,9 +73,14 @@ class Watch:
     _INTERLEAVED = 256 * 1024
 
     def __init__(
-        self, limits: Limits, log: Callable[[Stream, bytes], None], on_line: LineHandler | None
+        self,
+        limits: Limits,
+        secrets: Secrets,
+        log: Callable[[Stream, bytes], None],
+        on_line: LineHandler | None,
     ) -> None:
         self._limits = limits
+        self._redacting = {stream: secrets.stream() for stream in _STREAMS}
         self._log = log
         self._on_line = on_line
         self._kept = {"stdout": bytearray(), "stderr": bytearray()}
@@ -90,6 +97,8 @@ class Watch:
         finally:
             process.kill()
             ended = process.wait()
+        for stream, replacer in self._redacting.items():
+            self._take(stream, replacer.flush())
         if self._on_line and self._unfinished_line:
             self._on_line(self._unfinished_line.decode(errors="replace"))
         stopped = "cancelled" if stop.reason else "memory" if ended.out_of_memory else stopped
@@ -113,7 +122,9 @@ class Watch:
             if chunks is None:
                 return ""
             for stream, data in chunks:
-                self._take(stream, data)
+                self._heard_from_it()
+                self._seen[stream] += len(data)
+                self._take(stream, self._redacting[stream].feed(data))
                 if self._seen[stream] >= self._limits.output_bytes:
                     return "overflow"
 
@@ -122,9 +133,7 @@ class Watch:
             self._deadlines["idle"] = time.monotonic() + self._limits.idle_timeout
 
     def _take(self, stream: Stream, data: bytes) -> None:
-        self._heard_from_it()
         self._log(stream, data)
-        self._seen[stream] += len(data)
         for kept, size in (
             (self._kept[stream], KEPT_OUTPUT),
             (self._interleaved, self._INTERLEAVED),

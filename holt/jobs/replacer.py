@@ -23,7 +23,10 @@ class Replacer:
             return chunk
         data, parts, done = self._held + chunk, [], 0
         undecided = self._undecided_from(data, 0)
-        while (found := self._pattern.search(data, done)) and found.start() < undecided:
+        any_there = any(wanted in data for wanted in self._table)  # far quicker than the pattern
+        while any_there and (found := self._pattern.search(data, done)):
+            if found.start() >= undecided:
+                break
             parts += [data[done : found.start()], self._table[found[0]]]
             done = found.end()
             if done > undecided:

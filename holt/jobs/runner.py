@@ -1,29 +1,29 @@
 """The one way to run a job: lay a checkout, let the driver work in it, and keep what it made."""
 
 import contextlib
-import dataclasses
+import functools
 import logging
 import os
 import threading
-import time
+import traceback
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from holt import plugins
-from holt.blackboard.records import CODE_COMMIT
-from holt.config.model import Agent
+from holt.config.model import Agent, Config
 from holt.errors import HoltError
 from holt.files import holt_home
-from holt.jobs import objections
+from holt.jobs import harvest, leaks
 from holt.jobs.driver import Driver, Outcome
 from holt.jobs.job import Job, JobResult
 from holt.jobs.log import JobLog
-from holt.jobs.network.access import NetworkAccess
 from holt.jobs.process import Stop
 from holt.jobs.sandbox import Sandbox, Site
-from holt.jobs.setup import SetupFailed, Supplies, copy_ignored_files
+from holt.jobs.secrets import Secrets
+from holt.jobs.setup import SetupFailed, Supplies
+from holt.jobs.stage import Stage
 from holt.jobs.workbench import Workbench
-from holt.text import first_line, tail
+from holt.text import tail
 from holt.workspace.checkout import Checkout, CheckoutPool
 from holt.workspace.repository import Workspace
 from holt.workspace.store import Store, identity_of
@@ -81,128 +81,78 @@ class JobRunner:
         on_checkout: Callable[[Checkout], None] = _ignore,
     ) -> JobResult:
         """Never raises for a job that goes wrong: that is an outcome, with the work kept."""
+        secrets = Secrets.of([job.agent, *job.config.agents.values()], self._environ)
         with contextlib.ExitStack() as held:
-            log = held.enter_context(contextlib.closing(JobLog(job.log_path, on_progress)))
+            log = held.enter_context(contextlib.closing(JobLog(job.log_path, secrets, on_progress)))
             try:
                 purpose = f"bid-{job.agent.name}" if job.is_bid else "job"
                 checkout = held.enter_context(self.checkouts.borrow(purpose))
                 checkout.lay(job.start)
                 driver = driver or plugins.load(plugins.DRIVERS, job.agent.driver)()
-                network = NetworkAccess(job.agent.network, self._environ, log.note)
-                held.callback(network.close)
-                bench = Workbench(
+                stage = Stage(
                     job,
                     checkout,
                     self.sandbox(job.agent.sandbox),
                     self.store,
                     environ=self._environ,
+                    secrets=secrets,
                     log=log,
-                    network=network,
                     stop=stop or Stop(),
                     writable=job.is_writer or driver.needs_scratch,
                 )
-                if cut_short := self._supply(bench):
-                    result = self._unchanged(job, cut_short)
+                held.callback(stage.close)
+                if cut_short := self._furnish(stage):
+                    result = harvest.unchanged(job, self.store, cut_short)
                 else:
                     on_checkout(checkout)
-                    result = self._collect(job, checkout, _drive(driver, bench))
+                    result = harvest.collect(stage, self._drive(driver, stage))
             except Exception as error:
-                result = JobResult(outcome=failure_from(error))
+                result = JobResult(outcome=failure_from(error, secrets))
             if result.outcome.status != "done":
                 log.note(result.outcome.summary)
             return result
 
-    def _supply(self, bench: Workbench) -> Outcome | None:
+    def salvage(self, checkout: Checkout, role: str, config: Config) -> str:
+        """Commit what a crashed writer left in its checkout. Return the last commit."""
+        secrets = Secrets.of(config.agents.values(), self._environ)
+        leaks.scrub_checkout(checkout, self.store, secrets, since_ns=0)
+        return checkout.harvest(f"Partial work of {role}, saved after a crash", identity_of(role))
+
+    def _furnish(self, stage: Stage) -> Outcome | None:
         """Add what `setup` and `copy` provide. Return an outcome if the job cannot go on."""
-        job, lent = bench._job, []
+        # If the work itself broke setup, a gate says so, and a writer gets the chance to mend it.
+        is_gate = stage.job.task.claim_type == "review"
+        work_to_blame = functools.partial(self._supplies.work_changed_setup, stage)
         try:
-            if job.config.setup and not job.is_bid:
-                lent = self._supplies.provide(bench)
+            self._supplies.furnish(stage, insist=is_gate or not work_to_blame())
         except SetupFailed as failed:
             output = tail(failed.done.output, 5000)
-            keys = {self._supplies.key(bench, commit) for commit in (job.base, job.start)}
-            if len(keys) == 1 or failed.done.stopped == "cancelled":
-                return Outcome.failure(failed.title, evidence={"stderr": output})
-            # The work itself broke setup: a gate says so, and a writer gets the chance to mend it.
-            if job.task.claim_type == "review":
+            if failed.done.stopped != "cancelled" and work_to_blame():
                 return Outcome.rejection(output, f"{failed.title} on this commit")
-            bench.progress(f"{failed.title}; going on without it")
-        bench._open_checkout(lent + copy_ignored_files(bench))
-        bench._deadline = time.monotonic() + job.agent.timeout
+            return Outcome.failure(failed.title, evidence={"stderr": output})
         return None
 
-    def _unchanged(self, job: Job, outcome: Outcome, payload_commit: str = "") -> JobResult:
-        # A reviewer's word is about what it was shown, whatever it says.
-        commit = job.start if job.task.claim_type == "review" else payload_commit or job.start
-        tree = self.store.tree_of(commit)
-        return JobResult(outcome=outcome, commit=commit, tree=tree, payload_commit=payload_commit)
-
-    def _collect(self, job: Job, checkout: Checkout, outcome: Outcome) -> JobResult:
-        store, head = self.store, job.start
-        if job.is_writer:
-            message = _commit_message(job, outcome)
-            head = checkout.harvest(message, identity_of(job.agent.name))
-        if outcome.payload is None:
-            outcome = self._name_the_commit(job, outcome, head)
-        named = store.find_commit(outcome.payload or "", job.start)
-        if outcome.status == "done" and outcome.artefact_type == CODE_COMMIT and not named:
-            reason = f"its CodeCommit names no commit: '{first_line(outcome.payload or '', 50)}'"
-            outcome = dataclasses.replace(outcome, status="failed", summary=reason)
-        if not job.is_writer:
-            return self._unchanged(job, outcome, named)
-        # The work is HEAD and its leftovers, unless the agent named a commit that lies elsewhere.
-        elsewhere = named not in ("", head) and not (head and store.is_ancestor(named, head))
-        commit = named if elsewhere else head
-        kept = {job.ref: commit, f"{job.ref}-head": head} if elsewhere else {job.ref: commit}
-        refs = tuple(ref for ref, each in kept.items() if each != job.start)
-        for ref in refs:
-            store.keep(ref, kept[ref])
-        return JobResult(
-            outcome=outcome,
-            commit=commit,
-            tree=store.tree_of(commit),
-            payload_commit=named,
-            refs=refs,
-            objection=objections.to(job, store, commit) if commit != job.base else "",
-        )
-
-    def _name_the_commit(self, job: Job, outcome: Outcome, head: str) -> Outcome:
-        if outcome.status == "done" and self.store.tree_of(head) == self.store.tree_of(job.start):
-            said = f": {outcome.summary}" if outcome.summary else ""
-            why = "changed no file" if job.is_writer else "is read-only (set workspace.mode to rw)"
-            return dataclasses.replace(
-                outcome, status="failed", summary=f"it {why}{said}", payload=""
-            )
-        return dataclasses.replace(outcome, payload=head)
+    def _drive(self, driver: Driver, stage: Stage) -> Outcome:
+        """Even a driver that raises leaves work worth keeping."""
+        try:
+            outcome = driver.run(Workbench(stage, self._supplies))
+        except Exception as error:
+            outcome = failure_from(error, stage.secrets)
+        agent = stage.job.agent
+        facts = {"driver": agent.driver, "sandbox": agent.sandbox, "command": list(agent.command)}
+        fields = {**vars(outcome), "details": {**facts, **stage.details, **outcome.details}}
+        return Outcome(**stage.secrets.redact(fields))
 
 
-def _drive(driver: Driver, bench: Workbench) -> Outcome:
-    """Even a driver that raises leaves work worth keeping."""
-    try:
-        outcome = driver.run(bench)
-    except Exception as error:
-        outcome = failure_from(error)
-    agent = bench.agent
-    facts = {"driver": agent.driver, "sandbox": agent.sandbox, "command": list(agent.command)}
-    return dataclasses.replace(outcome, details={**facts, **bench._details, **outcome.details})
-
-
-def failure_from(error: Exception) -> Outcome:
+def failure_from(error: Exception, secrets: Secrets | None = None) -> Outcome:
+    redact = (secrets or Secrets()).redact
     if isinstance(error, HoltError):
-        return Outcome.failure(
-            " ".join(f"{error.title}: {error.explanation} {error.next_steps}".split())
-        )
+        whole = redact(f"{error.title}: {error.explanation} {error.next_steps}")
+        return Outcome.failure(" ".join(whole.split()))
     if isinstance(error, OSError):
-        return Outcome.failure(
-            f"{error.strerror or error}: {error.filename or 'holt could not go on'}"
-        )
-    LOG.exception("a job failed unexpectedly")
-    return Outcome.failure(f"unexpected {type(error).__name__}: {error}")
-
-
-def _commit_message(job: Job, outcome: Outcome) -> str:
-    if outcome.status != "done":
-        return f"Partial work of {job.agent.name}\n\n{outcome.summary[:2000]}"
-    if outcome.payload is None and outcome.summary:
-        return f"{first_line(outcome.summary)}\n\nWritten by {job.agent.name}."
-    return f"What {job.agent.name} left uncommitted"
+        reason = f"{error.strerror or error}: {error.filename or 'holt could not go on'}"
+    else:
+        reason = f"unexpected {type(error).__name__}: {error}"
+        trace = "".join(traceback.format_exception(error)).rstrip()
+        LOG.error("a job failed unexpectedly\n%s", redact(trace))
+    return Outcome.failure(redact(reason))

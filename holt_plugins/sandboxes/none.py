@@ -20,7 +20,8 @@ class NoSandbox(Sandbox):
         self._site = site
 
     def prepare(self, agent: Agent, say: Callable[[str], None]) -> Mapping[str, str]:
-        say(f"{agent.name}: runs with no sandbox, so it can reach all that you can")
+        unmet = "" if agent.network == "full" else ", whatever its `network` says"
+        say(f"{agent.name}: runs with no sandbox, so it can reach all that you can{unmet}")
         return {}
 
     def locate(self, share: Share) -> str:

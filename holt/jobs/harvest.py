@@ -1,0 +1,78 @@
+"""From what a job left behind to its result: the commits, their refs, and any objection."""
+
+import dataclasses
+import re
+
+from holt.blackboard.records import CODE_COMMIT
+from holt.jobs import leaks, objections
+from holt.jobs.driver import Outcome
+from holt.jobs.job import Job, JobResult
+from holt.jobs.stage import Stage
+from holt.text import first_line
+from holt.workspace.store import Store, identity_of
+
+
+def collect(stage: Stage, outcome: Outcome) -> JobResult:
+    job, store = stage.job, stage.store
+    if not job.is_writer:
+        outcome, named = _with_commit(job, store, outcome, job.start)
+        return unchanged(job, store, outcome, named)
+    redacted, in_history = leaks.scrub_checkout(
+        stage.checkout, store, stage.secrets, stage.opened_ns
+    )
+    head = stage.checkout.harvest(_commit_message(job, outcome), identity_of(job.agent.name))
+    if in_history:
+        stage.log.note(f"its own commits held {', '.join(in_history)}, so only its files were kept")
+        if re.fullmatch(r"[0-9a-f]{7,64}\s*", outcome.payload or ""):
+            outcome = dataclasses.replace(outcome, payload=head)
+    outcome, named = _with_commit(job, store, outcome, head)
+    # The work is HEAD and its leftovers, unless the agent named a commit that lies elsewhere.
+    elsewhere = named not in ("", head) and not (head and store.is_ancestor(named, head))
+    commit = named if elsewhere else head
+    kept = {job.ref: commit, f"{job.ref}-head": head} if elsewhere else {job.ref: commit}
+    refs = tuple(ref for ref, each in kept.items() if each != job.start)
+    for ref in refs:
+        store.keep(ref, kept[ref])
+    return JobResult(
+        outcome=outcome,
+        commit=commit,
+        tree=store.tree_of(commit),
+        payload_commit=named,
+        refs=refs,
+        objection=objections.to(job, store, commit, redacted),
+    )
+
+
+def unchanged(job: Job, store: Store, outcome: Outcome, payload_commit: str = "") -> JobResult:
+    # A reviewer's word is about what it was shown, whatever it says.
+    commit = job.start if job.task.claim_type == "review" else payload_commit or job.start
+    tree = store.tree_of(commit)
+    return JobResult(outcome=outcome, commit=commit, tree=tree, payload_commit=payload_commit)
+
+
+def _with_commit(job: Job, store: Store, outcome: Outcome, head: str) -> tuple[Outcome, str]:
+    """The outcome with its payload filled in and checked, and the commit that this names."""
+    if outcome.payload is None:
+        if outcome.status == "done" and store.tree_of(head) == store.tree_of(job.start):
+            said = f": {outcome.summary}" if outcome.summary else ""
+            why = "changed no file" if job.is_writer else "is read-only (set workspace.mode to rw)"
+            return _failed(outcome, f"it {why}{said}", payload=""), ""
+        outcome = dataclasses.replace(outcome, payload=head)
+    payload = outcome.payload or ""
+    named = store.find_commit(payload, job.start)
+    if outcome.status == "done" and outcome.artefact_type == CODE_COMMIT and not named:
+        reason = f"its CodeCommit names no commit: '{first_line(payload, 50)}'"
+        outcome = _failed(outcome, reason, payload)
+    return outcome, named
+
+
+def _failed(outcome: Outcome, reason: str, payload: str) -> Outcome:
+    return dataclasses.replace(outcome, status="failed", summary=reason, payload=payload)
+
+
+def _commit_message(job: Job, outcome: Outcome) -> str:
+    if outcome.status != "done":
+        return f"Partial work of {job.agent.name}\n\n{outcome.summary[:2000]}"
+    if outcome.payload is None and outcome.summary:
+        return f"{first_line(outcome.summary)}\n\nWritten by {job.agent.name}."
+    return f"What {job.agent.name} left uncommitted"
