@@ -1,9 +1,10 @@
 """Watches one sandboxed process: its timers, its output and the order to stop."""
 
 import contextlib
+import signal
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from holt.durations import format_duration
@@ -11,15 +12,20 @@ from holt.jobs.sandbox import Process, Stream
 from holt.jobs.secrets import Secrets
 
 KEPT_OUTPUT = 10 * 1024 * 1024
+_TICK = 1.0
 _STREAMS: tuple[Stream, ...] = ("stdout", "stderr")
 LineHandler = Callable[[str], float | None]
 
 
 class Stop:
-    """An order to end a job, which any thread may give."""
+    """An order to end a job, which any thread may give.
+
+    `lost` says that the job's last process was killed, and not by holt.
+    """
 
     def __init__(self) -> None:
         self.reason = ""
+        self.lost = False
         self._lock = threading.Lock()
         self._running: list[Process] = []
 
@@ -102,6 +108,7 @@ class Watch:
         if self._on_line and self._unfinished_line:
             self._on_line(self._unfinished_line.decode(errors="replace"))
         stopped = "cancelled" if stop.reason else "memory" if ended.out_of_memory else stopped
+        stop.lost = not stopped and ended.code == 128 + signal.SIGKILL
         return Completed(
             exit_code=ended.code,
             stdout=bytes(self._kept["stdout"]),
@@ -118,7 +125,7 @@ class Watch:
             timer, deadline = min(self._deadlines.items(), key=lambda item: item[1])
             if (left := deadline - time.monotonic()) <= 0:
                 return timer
-            chunks = process.read(min(left, 3600))
+            chunks = self._read(process, min(left, _TICK))
             if chunks is None:
                 return ""
             for stream, data in chunks:
@@ -127,6 +134,14 @@ class Watch:
                 self._take(stream, self._redacting[stream].feed(data))
                 if self._seen[stream] >= self._limits.output_bytes:
                     return "overflow"
+
+    def _read(self, process: Process, wait: float) -> Sequence[tuple[Stream, bytes]] | None:
+        """Time in which holt itself was paused does not count against the process."""
+        due = time.monotonic() + wait
+        chunks = process.read(wait)
+        if (late := time.monotonic() - due) > _TICK:
+            self._deadlines = {timer: at + late for timer, at in self._deadlines.items()}
+        return chunks
 
     def _heard_from_it(self) -> None:
         if self._limits.idle_timeout:
