@@ -2,13 +2,14 @@
 
 import re
 
-_SECONDS = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600}
-_PART = r"(\d+(?:\.\d*)?|\.\d+)\s*(ns|us|µs|ms|s|m|h)\s*"
+_SECONDS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600}
+_PART = r"(\d+(?:\.\d*)?|\.\d+)\s*(ns|us|ms|s|m|h)\s*"
+_SPELT_OUT = re.compile(r"(?:(s)ec(?:ond)?|(m)in(?:ute)?|(h)(?:ou)?r)s?")
 
 
 def parse_duration(text: str) -> float:
     """Return seconds. A bare number is seconds already."""
-    cleaned = text.strip().lower()
+    cleaned = _SPELT_OUT.sub(r"\1\2\3", re.sub("[µμ]", "u", text.strip().lower()))
     if re.fullmatch(r"\d+(\.\d+)?", cleaned):
         return float(cleaned)
     if not re.fullmatch(f"(?:{_PART})+", cleaned):

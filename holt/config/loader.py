@@ -30,12 +30,18 @@ _BID_KEYS = ("bids", "bidding_strategy", "bid_script", "synchronize")
 
 def load_config(root: Path, warn: Callable[[str], object] = lambda message: None) -> Config:
     file = read_yaml(config_path(root))
-    data = {} if file.data is None else file.data
+    if (data := file.data) is None:
+        raise HoltError(
+            f"invalid {file.path.name}",
+            f"{file.path.name}:1: the file is empty, and `version` and `agents` are required",
+            "Restore it from git, or remove it and write a starter team:\n  holt init",
+        )
     top = file.check(schema.TOP, data) or {}
     written = data if isinstance(data, dict) else {}
     sandbox = _plugin_name(file, plugins.SANDBOXES, written.get("sandbox"), ("sandbox",)) or "bwrap"
     entries = written["agents"] if isinstance(written.get("agents"), dict) else {}
-    agents = [_agent(file, name, entry or {}, sandbox) for name, entry in entries.items()]
+    named = list(entries.items())[: schema.MAX_AGENTS]
+    agents = [_agent(file, name, entry or {}, sandbox) for name, entry in named]
     file.raise_problems("Correct those lines. docs/configuration.md describes every key.")
     for warning in file.warnings:
         warn(warning)

@@ -8,11 +8,12 @@ from voluptuous import Invalid, Required
 from holt.config import values as v
 from holt.config.model import BIDS
 
+MAX_AGENTS = 200
 _bid = v.one_of(*BIDS)
 
 
 def _version(value: Any) -> str:
-    if v.text(value).strip() not in ("1.0", "1"):
+    if v.word(value) not in ("1.0", "1"):
         raise Invalid(f"this holt reads version 1.0, not '{value}'")
     return "1.0"
 
@@ -20,17 +21,23 @@ def _version(value: Any) -> str:
 def _bids(value: Any) -> dict[str, str]:
     if not isinstance(value, dict):
         raise Invalid("expected artefact types and bids, such as {CodeCommit: review}")
-    return {pattern: _bid(bid) for pattern, bid in value.items()}
+    return dict(zip(value, v.each(_bid, value.items()), strict=True))
 
 
 def _network(value: Any) -> str | list[str]:
-    if isinstance(value, str) and value.strip().lower() in ("none", "full"):
-        return value.strip().lower()
-    hosts = [host.strip().lower() for host in v.texts(value)]
-    for host in hosts:
-        if not re.fullmatch(r"(\*\.)?[a-z0-9]([a-z0-9.-]*[a-z0-9])?(:\d{1,5})?", host):
-            raise Invalid(f"expected none, full or a list of host names, not '{host}'")
-    return hosts or "none"
+    if isinstance(value, str) and not re.search(r"[.:]|^localhost$", word := v.word(value)):
+        if word in v.TRUTH:
+            return "full" if v.TRUTH[word] else "none"
+        if word not in ("none", "full"):
+            raise Invalid(f"expected none, full or a list of host names, not '{value}'")
+        return word
+    return v.one_or_more(_host, value) or "none"
+
+
+def _host(value: Any) -> str:
+    if not re.fullmatch(r"(\*\.)?[a-z0-9]([a-z0-9.-]*[a-z0-9])?(:\d{1,5})?", v.word(value)):
+        raise Invalid(f"expected a host name such as pypi.example or *.example.com, not '{value}'")
+    return v.word(value)
 
 
 def _setup(value: Any) -> list[str]:
@@ -38,12 +45,14 @@ def _setup(value: Any) -> list[str]:
 
 
 def _paths(value: Any) -> list[str]:
-    return [v.relative_path(path) for path in v.texts(value)]
+    return v.one_or_more(v.relative_path, value)
 
 
 def _agents(value: Any) -> dict[str, Any]:
     if not isinstance(value, dict) or not value:
         raise Invalid("expected at least one agent, as `Name:` with its keys indented below")
+    if len(value) > MAX_AGENTS:
+        raise Invalid(f"a team has at most {MAX_AGENTS} agents")
     return value
 
 
@@ -96,7 +105,7 @@ TOP: dict[Any, Any] = {
     "copy": _paths,
     "mounts": v.texts,
     "protect": v.texts,
-    "budget": {"usd": v.number, "minutes": v.number},
+    "budget": {"usd": v.dollars, "minutes": v.number},
     "orchestrator": {
         "max_review_iterations": v.count,
         "max_jobs": v.count,

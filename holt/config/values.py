@@ -3,65 +3,96 @@
 import math
 import re
 import shlex
-from collections.abc import Callable
-from typing import Any
+import unicodedata
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
 
-from voluptuous import Invalid
+from voluptuous import Invalid, MultipleInvalid
 
 from holt.config.yaml_file import suggestion
 from holt.durations import parse_duration
 
-_TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
-_SHELL_SYNTAX = re.compile(r"[|&;<>()$`*?\n]|^\w+=")
+TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+_SHELL_SYNTAX = re.compile(r"[|&;<>()$`*?\n]|^\w+=|^(!|\.|cd|exec|exit|export|source)(\s|$)")
+_LONGEST_DURATION = 366 * 86400
+_T = TypeVar("_T")
 
 
 def text(value: Any) -> str:
+    if isinstance(value, dict):
+        raise Invalid("expected text, not `key: value`; text that holds `: ` needs quotes")
     if not isinstance(value, str):
-        raise Invalid("expected text")
+        raise Invalid("expected text, " + ("but there is none" if value is None else "not a list"))
     if "\0" in value:
         raise Invalid("text cannot hold a NUL character")
     return value
 
 
+def word(value: Any) -> str:
+    """A keyword or number, whatever its letter case or width."""
+    return unicodedata.normalize("NFKC", text(value)).strip().lower()
+
+
+def each(validate: Callable[[Any], _T], items: Iterable[tuple[str | int, Any]]) -> list[_T]:
+    """Validate every item, and report all that are wrong, each at its key or index."""
+    found, errors = [], []
+    for key, item in items:
+        try:
+            found.append(validate(item))
+        except Invalid as error:
+            errors.append(Invalid(error.msg, [key]))
+    if errors:
+        raise MultipleInvalid(errors)
+    return found
+
+
+def one_or_more(validate: Callable[[Any], _T], value: Any) -> list[_T]:
+    """A single value stands for a list of one."""
+    return each(validate, enumerate(value)) if isinstance(value, list) else [validate(value)]
+
+
 def texts(value: Any) -> list[str]:
-    """A list of texts. One text stands for a list of one."""
-    return [text(item) for item in (value if isinstance(value, list) else [value])]
+    return one_or_more(text, value)
 
 
 def boolean(value: Any) -> bool:
-    if text(value).strip().lower() not in _TRUTH:
+    if word(value) not in TRUTH:
         raise Invalid(f"expected true or false, not '{value}'")
-    return _TRUTH[value.strip().lower()]
+    return TRUTH[word(value)]
 
 
 def number(value: Any) -> float:
     try:
-        parsed = float(text(value))
+        parsed = float(word(value))
     except ValueError:
         parsed = math.nan
     if not 0 <= parsed < math.inf:
-        raise Invalid(f"expected a number, 0 or more, not '{value}'")
+        raise Invalid(f"expected a number such as 2 or 0.5, and not below 0; got '{value}'")
     return parsed
 
 
+def dollars(value: Any) -> float:
+    return number(word(value).removeprefix("$"))
+
+
 def count(value: Any) -> int:
-    if not re.fullmatch(r"\d{1,9}(\.0*)?", text(value).strip()):
+    if not re.fullmatch(r"\d{1,9}(\.0*)?", word(value)):
         raise Invalid(f"expected a whole number, 0 or more, not '{value}'")
-    return int(float(value))
+    return int(float(word(value)))
 
 
 def duration(value: Any) -> float:
     try:
-        seconds = parse_duration(text(value))
+        seconds = parse_duration(unicodedata.normalize("NFKC", text(value)))
     except ValueError as error:
         raise Invalid(str(error)) from error
-    if seconds <= 0:
-        raise Invalid("a duration must be more than zero")
+    if not 0 < seconds <= _LONGEST_DURATION:
+        raise Invalid("a duration must be more than zero, and at most a year")
     return seconds
 
 
 def memory(value: Any) -> float:
-    found = re.fullmatch(r"(\d+(?:\.\d+)?)\s*([kmgt]?)i?b?", text(value).strip().lower())
+    found = re.fullmatch(r"(\d+(?:\.\d+)?)\s*([kmgt]?)i?b?", word(value))
     if not found:
         raise Invalid(f"expected a size such as 512m or 2g, not '{value}'")
     return float(float(found[1]) * 1024 ** " kmgt".index(found[2] or " "))
@@ -72,10 +103,10 @@ def one_of(*choices: str) -> Callable[[Any], str]:
     by_lower = {choice.lower(): choice for choice in choices}
 
     def validate(value: Any) -> str:
-        if (word := text(value).strip().lower()) not in by_lower:
+        if (chosen := word(value)) not in by_lower:
             listed = ", ".join(choices)
-            raise Invalid(f"'{value}' is not one of {listed}{suggestion(word, choices)}")
-        return by_lower[word]
+            raise Invalid(f"'{value}' is not one of {listed}{suggestion(chosen, choices)}")
+        return by_lower[chosen]
 
     return validate
 
@@ -97,16 +128,25 @@ def command(value: Any) -> list[str]:
 
 
 def environment(value: Any) -> dict[str, str]:
-    """`NAME=value` lines or a map. A bare name takes the host's value."""
+    """`NAME=value` lines, `- NAME: value` lines or a map. A bare name takes the host's value."""
     if isinstance(value, dict):
-        pairs = list(value.items())
+        found = each(_variable, ((name, {name: given}) for name, given in value.items()))
     else:
-        split = (item.partition("=") for item in texts(value))
-        pairs = [(name.strip(), rest if equals else None) for name, equals, rest in split]
-    for name, _ in pairs:
-        if not re.fullmatch(r"[A-Za-z_][\w.-]*", name):
-            raise Invalid(f"'{name}' is not a variable name")
-    return {name: f"${{{name}}}" if given is None else text(given) for name, given in pairs}
+        found = one_or_more(_variable, value)
+    return dict(found)
+
+
+def _variable(item: Any) -> tuple[str, str]:
+    if isinstance(item, dict) and len(item) == 1:
+        ((name, given),) = item.items()
+        if "=" in name:
+            raise Invalid("this line holds `: `, so it needs quotes")
+    else:
+        name, equals, rest = text(item).partition("=")
+        name, given = name.strip(), rest if equals else None
+    if not re.fullmatch(r"[A-Za-z_][\w.-]*", name):
+        raise Invalid(f"'{name}' is not a variable name")
+    return name, f"${{{name}}}" if given is None else text(given)
 
 
 def relative_path(value: Any) -> str:

@@ -9,12 +9,15 @@ from typing import Any
 import voluptuous as vol
 import yaml
 
+from holt.config import yaml_syntax
 from holt.errors import HoltError
 from holt.text import decode
 
 MAX_BYTES = 1024 * 1024
 MAX_VALUES = 50_000
 MAX_DEPTH = 50
+_MAX_EXPANDED_CHARACTERS = 4 * MAX_BYTES
+_MOST_REPORTED = 100
 KeyPath = tuple[str | int, ...]
 
 
@@ -47,12 +50,17 @@ class YamlFile:
     def complain(self, at: KeyPath, cause: str) -> None:
         self._problems.append((self._line(at), self._describe(at, cause)))
 
+    def _complain_at(self, index: int, cause: str) -> None:
+        self._problems.append((index + 1, f"{self.path.name}:{index + 1}: {cause}"))
+
     def warn(self, at: KeyPath, cause: str) -> None:
         self.warnings.append(self._describe(at, cause))
 
     def raise_problems(self, next_steps: str) -> None:
         if self._problems:
-            lines = [text for _, text in sorted(self._problems)] + self.warnings
+            lines = [text for _, text in sorted(set(self._problems))] + self.warnings
+            if len(lines) > _MOST_REPORTED:
+                lines[_MOST_REPORTED:] = [f"and {len(lines) - _MOST_REPORTED} more"]
             raise HoltError(f"invalid {self.path.name}", "\n".join(lines), next_steps)
 
     def _drop_unknown(self, schema: Any, value: Any, at: KeyPath) -> Any:
@@ -64,7 +72,8 @@ class YamlFile:
             known = {str(key): rule for key, rule in schema.items()}
             for key in list(value):
                 if key not in known:
-                    if not key.startswith(("x-", ".", "_")):  # the usual homes of anchors
+                    is_anchor_home = key.startswith(("x-", ".", "_"))
+                    if not is_anchor_home and len(self.warnings) < _MOST_REPORTED:
                         self.warn((*at, key), f"unknown key, ignored{suggestion(key, known)}")
                 elif value[key] is None:
                     del value[key]
@@ -90,7 +99,7 @@ _REWORDED = {
 
 def suggestion(word: str, choices: Iterable[str]) -> str:
     by_lower = {choice.lower(): choice for choice in choices}
-    nearest = difflib.get_close_matches(word.lower(), by_lower, n=1)
+    nearest = difflib.get_close_matches(word[:100].lower(), by_lower, n=1)
     return f" (did you mean '{by_lower[nearest[0]]}'?)" if nearest else ""
 
 
@@ -105,30 +114,40 @@ def read_yaml(path: Path) -> YamlFile:
     if len(raw) > MAX_BYTES:
         raise _too_big(path, f"It is larger than {MAX_BYTES // 1024} KiB.")
     document = YamlFile(path)
-    text = decode(raw)
+    text = yaml_syntax.tidy(decode(raw))
     try:
-        _check_depth(path, text)
-        root = yaml.compose(text, _LOADER)
+        _check_events(document, text)
+        roots = [root for root in yaml.compose_all(text, _LOADER) if not root.tag.endswith(":null")]
     except yaml.YAMLError as error:
         raise HoltError(
-            f"invalid {path.name}", _syntax_problem(path, text, error), "Correct that line."
+            f"invalid {path.name}",
+            yaml_syntax.explain(path.name, text, error),
+            "Correct that line.",
         ) from error
-    if root is not None:
-        document.data = _Builder(document).build(root, ())
+    if len(roots) > 1:
+        document._complain_at(
+            roots[1].start_mark.line, "a second document starts here; remove `---`"
+        )
+    if roots:
+        document.data = _Builder(document).build(roots[0], ())
     return document
 
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
-def _check_depth(path: Path, text: str) -> None:
-    """Composing recurses in C, so nesting is measured on the flat events first."""
+def _check_events(document: YamlFile, text: str) -> None:
+    """Composing recurses in C and forgets a bare `!`, so both are looked for in the flat events."""
     depth = 0
     for count, event in enumerate(yaml.parse(text, _LOADER)):
         depth += isinstance(event, yaml.CollectionStartEvent)
         depth -= isinstance(event, yaml.CollectionEndEvent)
         if depth > MAX_DEPTH or count > 4 * MAX_VALUES:
-            raise _too_complex(path)
+            raise _too_complex(document.path)
+        tag = getattr(event, "tag", None) or ""
+        if tag.startswith("!") or ":python/" in tag:  # `! grep x` would quietly mean `grep x`
+            cause = "`!` starts a YAML tag, which holt does not read: put the value in quotes"
+            document._complain_at(event.start_mark.line, cause)
 
 
 def _too_big(path: Path, why: str) -> HoltError:
@@ -138,26 +157,19 @@ def _too_big(path: Path, why: str) -> HoltError:
 def _too_complex(path: Path) -> HoltError:
     return _too_big(
         path,
-        f"With its aliases expanded it has over {MAX_VALUES:,} values or {MAX_DEPTH} levels.",
+        f"With its aliases expanded it has over {MAX_VALUES:,} values, {MAX_DEPTH} levels "
+        f"or {_MAX_EXPANDED_CHARACTERS >> 20} MiB of text.",
     )
-
-
-def _syntax_problem(path: Path, text: str, error: yaml.YAMLError) -> str:
-    if not isinstance(error, yaml.MarkedYAMLError) or error.problem_mark is None:
-        return f"{path.name}: {str(error).splitlines()[0]}"
-    number = error.problem_mark.line
-    line = "".join(text.splitlines()[number : number + 1])
-    cause = "indent with spaces, not tabs" if line.lstrip(" ").startswith("\t") else error.problem
-    return f"{path.name}:{number + 1}: {cause}\n    {line[:200]}".rstrip()
 
 
 class _Builder:
     def __init__(self, document: YamlFile) -> None:
         self._document = document
         self._values = 0
+        self._characters = 0
 
     def build(self, node: yaml.Node, at: KeyPath) -> Any:
-        self._count(len(at))
+        self._count(node, len(at))
         self._document._lines.setdefault(at, node.start_mark.line + 1)
         if isinstance(node, yaml.SequenceNode):
             return [self.build(item, (*at, index)) for index, item in enumerate(node.value)]
@@ -167,11 +179,15 @@ class _Builder:
                 self._document._lines[(*at, key)] = key_node.start_mark.line + 1
                 built[key] = self.build(value, (*at, key))
             return built
+        if not getattr(node, "style", None) and node.value.startswith(("“", "‘", "„")):
+            self._document.warn(at, "curly quotes do not quote, and are read as part of the text")
         return None if node.tag.endswith(":null") else node.value
 
-    def _count(self, depth: int) -> None:
+    def _count(self, node: yaml.Node, depth: int) -> None:
         self._values += 1
-        if self._values > MAX_VALUES or depth > MAX_DEPTH:
+        self._characters += len(node.value)
+        is_long = self._characters > _MAX_EXPANDED_CHARACTERS
+        if is_long or self._values > MAX_VALUES or depth > MAX_DEPTH:
             raise _too_complex(self._document.path)
 
     def _pairs(self, node: yaml.Node, at: KeyPath, depth: int) -> Mapping[str, Sequence[yaml.Node]]:
@@ -179,11 +195,13 @@ class _Builder:
         own: dict[str, Sequence[yaml.Node]] = {}
         merged: dict[str, Sequence[yaml.Node]] = {}
         for key, value in node.value:
-            self._count(depth)
+            self._count(key, depth)
             if key.tag.endswith(":merge"):
                 for source in value.value if isinstance(value, yaml.SequenceNode) else [value]:
+                    self._count(source, depth)
                     if isinstance(source, yaml.MappingNode):
-                        merged = {**self._pairs(source, at, depth + 1), **merged}
+                        for name, pair in self._pairs(source, at, depth + 1).items():
+                            merged.setdefault(name, pair)
                     else:
                         self._document.complain(at, "`<<` takes a mapping")
             elif not isinstance(key, yaml.ScalarNode):
