@@ -117,4 +117,5 @@ def artefact_ids(context: AppContext, name: str | None, prefix: str) -> list[str
     board = context.blackboard_for(name)
     if prefix:
         return shortened(dict(board._link.ids_starting_with(prefix, _MOST_IDS)), prefix)
-    return shortened(board._redis.zrange(board._keys.artefacts_by_time, -_MOST_IDS, -1), prefix)
+    newest = board._link.read("ZRANGE", board._keys.artefacts_by_time, -_MOST_IDS, -1)
+    return shortened(newest, prefix)

@@ -62,7 +62,7 @@ class AppContext:
 
     def blackboard_for(self, name: str | None) -> "Blackboard":
         """The client of a running instance."""
-        from holt.blackboard.client import Blackboard
+        from holt.instances.following import board_of
 
         instance = self.instance_for(name)
         self.resolver._require_up(instance)
@@ -70,7 +70,7 @@ class AppContext:
         if known is None or known[0] != instance:
             if known:
                 known[1]._redis.close()
-            known = self._boards[instance.name] = (instance, Blackboard(instance._connect()))
+            known = self._boards[instance.name] = (instance, board_of(instance))
         return known[1]
 
     def _end_command(self) -> None:

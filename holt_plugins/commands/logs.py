@@ -127,7 +127,7 @@ class _Finder:
         found = {folder.name for folder in (self._instance._folder / "logs" / "jobs").glob("*")}
         if self._is_up:
             from holt.blackboard.configs import Configs
-            from holt.blackboard.link import OUTAGES
+            from holt.blackboard.outages import OUTAGES
 
             configs = Configs(self._context.blackboard_for(self._name)._link)
             try:
@@ -147,7 +147,7 @@ class _Finder:
         if not self._is_up:
             return {}
         board = self._context.blackboard_for(self._name)
-        flows = map(self._flow, board._redis.smembers(board._keys.open_workflows))
+        flows = map(self._flow, board._link.read("SMEMBERS", board._keys.open_workflows))
         return {job: it.workflow.id for it in flows for job in it.jobs if job.startswith(prefix)}
 
     def _job(self, prefix: str) -> _Subject | None:

@@ -76,7 +76,7 @@ class Watch(Lister):
 
     def _print_lines(self) -> None:
         with LiveView(self, self.app.stdout) as view:
-            for workflow_id in self._board._redis.smembers(self._board._keys.open_workflows):
+            for workflow_id in self._board._link.read("SMEMBERS", self._board._keys.open_workflows):
                 view.catch_up(self._board, workflow_id)
             for event in self._events:
                 view.track(event)
