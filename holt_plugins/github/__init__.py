@@ -1,0 +1,1 @@
+"""Talking to GitHub: the client, the collectors, and the text that goes either way."""

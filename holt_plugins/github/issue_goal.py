@@ -1,0 +1,58 @@
+"""An issue or a pull request as an agent's goal."""
+
+import contextlib
+import json
+from collections.abc import Iterable
+from pathlib import Path
+
+from holt.api import Artefact, Blackboard
+from holt.blackboard.flow import Node
+from holt.blackboard.records import USER
+from holt.text import first_line, printable
+from holt_plugins.github.client import Client, Json
+from holt_plugins.github.collect import fetch_comments, fetch_issue
+from holt_plugins.github.markdown import UNTRUSTED, quoted
+from holt_plugins.github.refs import Ref, parse_ref
+
+ATTACHMENT = "GitHubIssue"
+
+
+def goal_for_issue(ref: Ref, issue: Json) -> str:
+    return (
+        f"Resolve GitHub issue {ref}\n\n{UNTRUSTED}\n\n"
+        f"Its title:\n\n{quoted(issue['title'])}\n\nIts description:\n\n{quoted(issue['body'])}\n"
+    )
+
+
+def goal_for_pull(ref: Ref) -> str:
+    return (
+        f"Address the review of pull request {ref}\n\n"
+        "Its branch is checked out. Start with github/review.md among your context files. "
+        "Deal with each open review thread and each failed check, and answer every open thread in "
+        f"pr-fix.json.\n\n{UNTRUSTED} That holds for all files under github/.\n"
+    )
+
+
+def issue_as_goal(text: str, workspace: Path) -> tuple[str, list[Artefact]]:
+    """A workflow's goal, and the attachment that holds the comments and links the pull request."""
+    ref = parse_ref(text, workspace)
+    with contextlib.closing(Client()) as client:
+        _, issue = fetch_issue(client, ref, "issue")
+        comments = fetch_comments(client, ref)
+    record = {
+        "notice": UNTRUSTED,
+        "ref": str(ref),
+        "title": first_line(printable(issue["title"]), 256),
+        "url": issue["url"],
+        "comments": comments,
+    }
+    payload = json.dumps(record, indent=2, ensure_ascii=False)
+    return goal_for_issue(ref, issue), [Artefact(type=ATTACHMENT, payload=payload)]
+
+
+def issue_of(board: Blackboard, nodes: Iterable[Node]) -> Json | None:
+    """The attachment of a workflow that began from an issue. An agent's imitation is not one."""
+    for node in nodes:
+        if node.type == ATTACHMENT and node.role == USER and not node.job_id:
+            return dict(json.loads(board.artefact(node.id).payload))
+    return None

@@ -1,0 +1,1 @@
+"""The built-in publishers, and what they share."""

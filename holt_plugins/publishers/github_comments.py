@@ -1,0 +1,34 @@
+"""The `github` publisher."""
+
+import contextlib
+from collections.abc import Iterator
+
+from holt.publishing import Destination, Publication, PublishAction, Publisher
+from holt_plugins.github.client import Client
+from holt_plugins.github.conversation import Conversation
+from holt_plugins.github.pr_fix import read_replies
+from holt_plugins.github.refs import parse_ref
+from holt_plugins.publishers.description import describe
+
+
+class GitHubComments(Publisher):
+    """Post one summary comment on a pull request or issue, and answer review threads.
+
+    Target: OWNER/REPO#N, OWNER/REPO/pr/N, a URL, or a number in `origin`. Later runs edit the
+    comment in place. The answers come from pr-fix.json. Nothing is pushed.
+    """
+
+    def check(self, destination: Destination) -> str:
+        ref = parse_ref(destination.target, destination.workspace)
+        with contextlib.closing(Client()) as client:
+            client.get(ref.issue_path)
+        return str(ref)
+
+    def publish(self, work: Publication, destination: Destination) -> Iterator[PublishAction]:
+        ref = parse_ref(destination.target, destination.workspace)
+        # A failed run may report itself, but cannot claim to have fixed anything.
+        replies = [] if work.failure else read_replies(work.folder)
+        with contextlib.closing(Client()) as client:
+            conversation = Conversation(client, ref, dry_run=destination.dry_run)
+            yield conversation.summarise(*describe(work, destination.workspace))
+            yield from conversation.answer(replies)
