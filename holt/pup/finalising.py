@@ -6,6 +6,8 @@ from holt.blackboard.client import Blackboard
 from holt.blackboard.flow import Flow
 from holt.blackboard.service import through_outages
 from holt.pup.order import Order
+from holt.receipts import notes, statement
+from holt.receipts.signing import Signer, SigningFailed
 from holt.text import first_line, printable, readable
 from holt.workspace.delivery import refs_of, set_branch
 from holt.workspace.store import MergeConflict, Store, identity_of
@@ -35,20 +37,36 @@ def merge(order: Order, board: Blackboard, store: Store) -> dict[str, Any]:
 
 
 def deliver(order: Order, board: Blackboard, store: Store) -> dict[str, Any]:
-    """One new commit on the base, holding the approved tree, on the workflow's branch."""
-    workflow = order.workflow
-    flow = through_outages(lambda: board._flow(workflow.id))
-    goal = through_outages(lambda: board.artefact(workflow.id))
-    commit = store.commit(
-        store.tree_of(order.job.start),
-        [workflow.base or ""],
-        _message(flow, readable(goal.payload)),
-        {**store.workspace._identity(), **_date(order)},
-    )
-    ref = f"{refs_of(workflow.id)}/results/{order.job.id[:8]}"
-    store.keep(ref, commit)
+    """One new commit on the base, holding the approved tree, with its receipt and its branch."""
+    ref = f"{refs_of(order.workflow.id)}/results/{order.job.id[:8]}"
+    commit, warning = store.resolve(ref), ""
+    if not commit:  # the ref comes last, so an attempt that finds it has only to finish
+        commit, warning = _commit_with_receipt(order, board, store)
+        store.keep(ref, commit)
     store.bring_home(ref)
-    return {"commit": commit, "branch": set_branch(store.workspace, workflow, commit)}
+    branch = set_branch(store.workspace, order.workflow, commit)
+    return {"commit": commit, "branch": branch, "warning": warning}
+
+
+def _commit_with_receipt(order: Order, board: Blackboard, store: Store) -> tuple[str, str]:
+    workflow, git = order.workflow, store.workspace._git
+    flow = through_outages(lambda: board._flow(workflow.id))
+    artefacts = through_outages(lambda: board._read_artefacts(list(flow.nodes)))
+    tree = store.tree_of(order.job.start)
+    claims, signer, warning = statement.predicate(flow, artefacts, tree), Signer(git), ""
+    try:
+        claims["signed_by"] = signer.fingerprint() if signer.key else None
+    except SigningFailed as error:  # a locked key must not cost the user the result
+        warning = f"its receipt is unsigned; {error.title}: {error.explanation}"
+    goal = "".join(readable(it.payload) for it in artefacts if it.id == workflow.id)
+    message = f"{_message(flow, goal)}\n{statement.TRAILER}: {statement.digest(claims)}"
+    identity = {**store.workspace._identity(), **_date(order)}
+    commit = store.commit(tree, [workflow.base or ""], message, identity)
+    receipt = statement.statement(claims, commit)
+    if claims["signed_by"]:
+        receipt["signature"] = signer.sign(statement.signed_part(receipt))
+    notes.attach(git, commit, receipt, identity)
+    return commit, warning
 
 
 def _date(order: Order) -> dict[str, str]:

@@ -13,6 +13,8 @@ def snapshot(root):
     skipped = (
         ".git/objects",
         ".git/refs/holt",
+        ".git/refs/notes/holt",
+        ".git/logs/refs/notes/holt",
         ".git/refs/heads/holt",
         ".git/logs/refs/heads/holt",
     )

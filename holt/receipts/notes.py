@@ -1,0 +1,33 @@
+"""Receipts in a repository, as notes on their commits."""
+
+import json
+import os
+from collections.abc import Mapping
+
+from holt.files import holt_home, locked
+from holt.receipts.statement import MAX_RECEIPT_BYTES, Receipt, parse
+from holt.workspace.git import Git
+
+NOTES_REF = "refs/notes/holt"
+FETCH_COMMAND = f"git fetch origin {NOTES_REF}:{NOTES_REF}"
+
+
+def attach(git: Git, commit: str, receipt: Receipt, identity: Mapping[str, str]) -> None:
+    text = json.dumps(receipt, indent=2).encode()
+    notes = ("-c", f"core.hooksPath={os.devnull}", "notes", f"--ref={NOTES_REF}")
+    with locked(holt_home() / "notes.lock"):  # `git notes` would let the later of two writers win
+        git.with_env(**identity)(*notes, "add", "--force", "--file=-", commit, stdin=text)
+
+
+def read_receipt(git: Git, commit: str) -> Receipt | None:
+    """The receipt attached to a commit, unchecked. Raises ValueError if the note is not one."""
+    if not (blob := git.maybe("notes", f"--ref={NOTES_REF}", "list", commit)):
+        return None
+    if int(git("cat-file", "-s", blob)) > MAX_RECEIPT_BYTES:
+        raise ValueError(f"it is larger than {MAX_RECEIPT_BYTES >> 20} MiB")
+    return parse(git.run("cat-file", "blob", blob).stdout)
+
+
+def commits_with_receipts(git: Git) -> list[str]:
+    listed = git.maybe("notes", f"--ref={NOTES_REF}", "list") or ""
+    return [line.split()[1] for line in listed.splitlines()]
