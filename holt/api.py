@@ -28,7 +28,9 @@ if TYPE_CHECKING:
     from holt.jobs.driver import Outcome as Outcome
     from holt.jobs.driver import Task as Task
     from holt.jobs.host_process import HostProcess as HostProcess
+    from holt.jobs.network.access import Relay as Relay
     from holt.jobs.process import Completed as Completed
+    from holt.jobs.prompts import Prompts as Prompts
     from holt.jobs.sandbox import Exit as Exit
     from holt.jobs.sandbox import Launch as Launch
     from holt.jobs.sandbox import Process as Process
@@ -53,6 +55,8 @@ _NAMES = {
     "holt.instances.resolver": ("Resolver",),
     "holt.jobs.driver": ("Driver", "Outcome", "Task"),
     "holt.jobs.host_process": ("HostProcess",),
+    "holt.jobs.network.access": ("Relay",),
+    "holt.jobs.prompts": ("Prompts",),
     "holt.jobs.process": ("Completed",),
     "holt.jobs.sandbox": ("Exit", "Launch", "Process", "Sandbox", "Share", "Site"),
     "holt.jobs.workbench": ("Workbench",),

@@ -1,9 +1,11 @@
 """Every configuration an instance has run, so that a workflow keeps the one it began with."""
 
+import contextlib
 import json
 from collections.abc import Iterable
 
 from holt.blackboard.link import Link
+from holt.blackboard.shapes import read_workflow
 from holt.config.model import Config
 
 
@@ -31,10 +33,13 @@ class Configs:
 
     def variables_of_open_work(self) -> set[str]:
         redis, keys = self._link.redis, self._link.keys
-        pipeline = redis.pipeline(transaction=False)
-        for workflow_id in redis.smembers(keys.open_workflows):
-            pipeline.hget(keys.workflow(workflow_id), "workflow")
-        digests = {json.loads(text)["config_digest"] for text in pipeline.execute() if text}
+        reads = (
+            ("HGET", keys.workflow(it), "workflow") for it in redis.smembers(keys.open_workflows)
+        )
+        digests = set()
+        for text in self._link.read_many(reads):
+            with contextlib.suppress(ValueError):  # a damaged workflow must not prevent `up`
+                digests.add(read_workflow(text).config_digest)
         current = self.current_digest()
         lists = (redis.hget(keys.config_variables, digest or current) for digest in digests)
         return {name for names in lists for name in json.loads(names or "[]")}

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import itertools
 import logging
 import threading
 import time
@@ -25,6 +26,7 @@ from holt.workspace.checkout import Checkout
 from holt.workspace.delivery import refs_of
 from holt.workspace.store import MergeConflict, identity_of
 
+_MOST_PROGRESS_LINES = 1000
 _OUT_OF_TIME = "the workflow's time budget ran out"
 LOG = logging.getLogger(__name__)
 
@@ -40,13 +42,13 @@ class AgentWork:
     def run(
         self, order: Order, config: Config, on_checkout: Callable[[Checkout], None]
     ) -> dict[str, Any]:
-        job, began = self._job(order, config), time.monotonic()
+        job, began, lines = self._job(order, config), time.monotonic(), itertools.count()
         with _stopped_after(order.job.budget_seconds, order.stop):
             result = self._runner.run(
                 job,
                 order.stop,
                 driver=BidScript() if job.is_bid else None,
-                on_progress=lambda text: self._announce(order, text),
+                on_progress=lambda text: self._announce(order, text, next(lines)),
                 on_checkout=on_checkout if job.is_writer else lambda checkout: None,
             )
         if order.stop.reason == _OUT_OF_TIME and result.outcome.status == "failed":
@@ -60,6 +62,8 @@ class AgentWork:
         task = through_outages(lambda: self._task(order))
         assert task.target
         base = self._base(order)
+        for commit in (record.start, *record.tips):
+            self._store.ensure(commit)
         start = self._joined(record.tips) if record.tips else record.start
         if task.target.produced_by_role not in config.agents and task.target.type != "GoalDefined":
             start = self._store.find_commit(task.target.payload, base) or (
@@ -154,7 +158,11 @@ class AgentWork:
             "objection": result.objection,
         }
 
-    def _announce(self, order: Order, text: str) -> None:
+    def _announce(self, order: Order, text: str, lines_before: int) -> None:
+        if lines_before > _MOST_PROGRESS_LINES:  # each one stays in Redis for good
+            return
+        if lines_before == _MOST_PROGRESS_LINES:
+            text = "further progress is only in the job's log"
         data = {"job_id": order.job.id, "agent_name": order.job.role, "text": text[:500]}
         try:
             transaction = self._board._link.transaction()

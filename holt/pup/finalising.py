@@ -16,6 +16,8 @@ _GOAL_IN_MESSAGE = 4000
 
 
 def merge(order: Order, board: Blackboard, store: Store) -> dict[str, Any]:
+    for tip in (order.workflow.base or "", *order.job.tips):
+        store.ensure(tip)
     try:
         commit = store.merge(order.job.tips, {**identity_of("Holt"), **_date(order)})
     except MergeConflict as conflict:
@@ -52,6 +54,8 @@ def _commit_with_receipt(order: Order, board: Blackboard, store: Store) -> tuple
     workflow, git = order.workflow, store.workspace._git
     flow = through_outages(lambda: board._flow(workflow.id))
     artefacts = through_outages(lambda: board._read_artefacts(list(flow.nodes)))
+    for commit in (workflow.base or "", order.job.start):
+        store.ensure(commit)
     tree = store.tree_of(order.job.start)
     claims, signer, warning = statement.predicate(flow, artefacts, tree), Signer(git), ""
     try:

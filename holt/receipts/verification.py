@@ -63,7 +63,7 @@ def _check_binding(
     if subject["gitCommit"] != commit:
         raise HoltError(
             "the receipt was moved",
-            f"It was made for commit {subject['gitCommit'][:12]}, but is attached to {commit[:12]}.",
+            f"It was made for {subject['gitCommit'][:12]}, but is attached to {commit[:12]}.",
             _DISTRUST,
         )
     if not is_its_own:
@@ -123,7 +123,7 @@ def _missing(git: Git, commit: str, tree: str, trailer: str) -> HoltError:
     return HoltError(
         "no receipt",
         f"No note under {notes.NOTES_REF} is attached to {commit[:12]}.",
-        f"git does not fetch notes unless asked. If holt made this commit:\n  {notes.FETCH_COMMAND}",
+        f"git fetches no notes unless asked. If holt made this commit:\n  {notes.FETCH_COMMAND}",
     )
 
 

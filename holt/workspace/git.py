@@ -2,14 +2,16 @@
 
 import os
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
 from holt.errors import HoltError
 from holt.text import tail
+from holt.workspace.git_recovery import worth_repeating
 
+_REPEATS = 2
 # Set when holt is run from a git hook; they would point git at another repository.
 _LOCATING_VARIABLES = (
     "GIT_DIR",
@@ -57,8 +59,26 @@ class Git:
         stdout: int | IO[bytes] = subprocess.PIPE,
         check: bool = True,
     ) -> subprocess.CompletedProcess[bytes]:
+        can_repeat = isinstance(stdin, bytes) and stdout == subprocess.PIPE
+        done = self._run_once(args, stdin, stdout)
+        for _ in range(_REPEATS if can_repeat else 0):
+            if not worth_repeating(done):
+                break
+            done = self._run_once(args, stdin, stdout)
+        if check and done.returncode:
+            verb = next(word for word in map(str, args) if word[0] != "-" and "=" not in word)
+            raise GitError(
+                f"git {verb} failed",
+                tail(done.stderr, 2000).strip(),
+                f"Remove the cause that git names in {self.cwd}, then try again.",
+            )
+        return done
+
+    def _run_once(
+        self, args: Sequence[str | Path], stdin: bytes | IO[bytes], stdout: int | IO[bytes]
+    ) -> subprocess.CompletedProcess[bytes]:
         try:
-            done = subprocess.run(
+            return subprocess.run(
                 ["git", *args],
                 cwd=self.cwd,
                 env=self.env,
@@ -75,14 +95,6 @@ class Git:
             raise GitError(
                 "git not found", "Holt runs git, and there is none on PATH.", "Install git."
             ) from error
-        if check and done.returncode:
-            verb = next(word for word in map(str, args) if word[0] != "-" and "=" not in word)
-            raise GitError(
-                f"git {verb} failed",
-                tail(done.stderr, 2000).strip(),
-                f"Remove the cause that git names in {self.cwd}, then try again.",
-            )
-        return done
 
 
 def users_git(cwd: Path) -> Git:

@@ -74,6 +74,13 @@ class Store:
             except GitError:  # a partial clone lacks the blobs of its history
                 git(*_QUIET_FETCH, "--depth=1", *source)
 
+    def ensure(self, commit: str) -> None:
+        """Borrow a commit of an agent's if it is missing, as it is after `holt import`."""
+        try:
+            self.tree_of(commit)
+        except GitError:
+            self.borrow(commit)
+
     def find_commit(self, text: str, known: str = "") -> str:
         """The full ID of the commit that `text` spells, if the store has all of it; else ''.
 

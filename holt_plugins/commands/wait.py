@@ -8,9 +8,11 @@ from holt.api import Blackboard, Command, HoltError, ShowOne, Workflow
 from holt.blackboard.requests import Question, open_questions
 from holt.errors import EXIT_FAILED, EXIT_WAITING
 from holt.text import printable
-from holt_plugins.commands.event_lines import progress_line
+from holt_plugins.commands.progress import Progress
 from holt_plugins.commands.questions import act, how_to_reply
 from holt_plugins.commands.status import FIELDS, workflow_row
+
+_STOPS = ("workflow_finished", "workflow_waiting")
 
 
 class Wait(ShowOne):
@@ -52,18 +54,17 @@ def follow(
 def _until_it_stops(
     command: Command, board: Blackboard, workflow_id: str, cursor: str
 ) -> tuple[Workflow, str]:
-    while True:
-        workflow = board.workflow(workflow_id)
-        is_running = workflow.state == "running"
-        for event in board.events(cursor, timeout=None if is_running else 0):
-            cursor = event.cursor
-            if event.workflow_id == workflow_id:
-                if line := progress_line(event):
-                    command.say(line)
-                if is_running and event.name in ("workflow_finished", "workflow_waiting"):
+    with Progress(command, board, workflow_id) as view:
+        while True:
+            workflow = board.workflow(workflow_id)
+            is_running = workflow.state == "running"
+            for event in board.events(cursor, timeout=None if is_running else 0):
+                cursor = event.cursor
+                view.show(event)
+                if is_running and event.workflow_id == workflow_id and event.name in _STOPS:
                     break
-        if not is_running:
-            return workflow, cursor
+            if not is_running:
+                return workflow, cursor
 
 
 def _ask_on_terminal(command: Command, name: str | None, question: Question) -> bool:
