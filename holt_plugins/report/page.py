@@ -1,0 +1,132 @@
+"""Gathers what is known of a workflow, and fills the page with it."""
+
+import json
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import jinja2
+
+from holt.api import Blackboard, HoltError, Instance, Workspace
+from holt.blackboard.flow import WORK_KINDS, Flow, JobRecord, Node
+from holt.blackboard.records import now_ms
+from holt.durations import format_duration
+from holt.receipts.notes import read_receipt
+from holt.text import printable, readable
+from holt.workspace.delivery import diff_range
+from holt.workspace.git import Git
+from holt_plugins.report import charts
+from holt_plugins.report.diffs import FileDiff, file_diffs
+
+LONGEST_PART = 200_000
+
+
+@dataclass(frozen=True)
+class Version:
+    """An artefact that was put before the team, with what it changed and what was said of it."""
+
+    node: Node
+    text: str
+    files: list[FileDiff]
+    caveat: str
+    reviews: list[tuple[Node, str]]
+
+
+def render(instance: Instance, board: Blackboard, workflow_id: str) -> str:
+    flow, git = board._flow(workflow_id), Workspace(instance.workspace)._git
+    texts = {it.id: _cut(readable(it.payload)) for it in board._read_artefacts(list(flow.nodes))}
+    pages = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__ or ""),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        finalize=lambda value: printable(value) if type(value) is str else value,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    pages.filters.update(duration=format_duration, dollars=_dollars, tone=charts.tone_of)
+    workflow, receipt = flow.workflow, _receipt(git, flow)
+    return pages.get_template("report.html").render(
+        workflow=workflow,
+        goal=texts.get(workflow.id, ""),
+        began=time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(workflow.created_at_ms / 1000)),
+        seconds=max((workflow.ended_at_ms or now_ms()) - workflow.created_at_ms, 0) / 1000,
+        bars=charts.timeline(flow, now_ms()),
+        graph=charts.graph(flow),
+        versions=list(_versions(git, flow, texts)),
+        logs=list(_logs(instance, flow)),
+        spend=list(_spend(flow)),
+        receipt=receipt,
+        receipt_text=json.dumps(receipt, indent=2),
+    )
+
+
+def _versions(git: Git, flow: Flow, texts: dict[str, str]) -> Iterator[Version]:
+    nodes = flow.nodes.values()
+    for node in nodes:
+        if node.structural_type == "Review" or node.id == flow.workflow.id:
+            continue
+        reviews = [
+            (it, "" if it.approves else texts.get(it.id, ""))
+            for it in nodes
+            if it.structural_type == "Review" and it.sources[:1] == [node.id]
+        ]
+        has_diff = node.wrote or (node.payload_commit and node.differs_from_base)
+        patch, caveat = _patch(git, flow, node.commit) if has_diff else ("", "")
+        text = "" if node.payload_commit else texts.get(node.id, "")
+        yield Version(node, text, list(file_diffs(patch)), caveat, reviews)
+
+
+def _patch(git: Git, flow: Flow, commit: str) -> tuple[str, str]:
+    try:
+        ends = diff_range(git, flow.workflow, commit)
+        patch = git.run("diff-tree", "--patch", "--find-renames", *ends).stdout
+    except HoltError:
+        return "", f"Commit {commit[:12]} is not in the repository any more."
+    caveat = "The diff is cut short here." if len(patch) > LONGEST_PART else ""
+    return patch[:LONGEST_PART].decode(errors="replace"), caveat
+
+
+def _logs(instance: Instance, flow: Flow) -> Iterator[tuple[JobRecord, int, str]]:
+    for job in flow.jobs.values():
+        for attempt in range(1, job.attempt + 1) if job.kind in WORK_KINDS else ():
+            path = instance._job_log(job.role, f"{job.id}-{attempt}")
+            if path.exists() and (size := path.stat().st_size):
+                with open(path, "rb") as file:
+                    lead = (
+                        "[earlier output is cut]\n"
+                        if file.seek(max(size - LONGEST_PART, 0))
+                        else ""
+                    )
+                    yield job, attempt, lead + file.read(LONGEST_PART).decode(errors="replace")
+
+
+def _spend(flow: Flow) -> Iterator[dict[str, Any]]:
+    jobs = [job for job in flow.jobs.values() if job.kind in WORK_KINDS and job.started_ms]
+    for role in dict.fromkeys(job.role for job in jobs):
+        own = [job for job in jobs if job.role == role]
+        costs = [job.cost_usd for job in own if job.cost_usd is not None]
+        details = {key: value for job in own for key, value in job.details.items()}
+        yield {
+            "role": role,
+            "runs_on": details.get("model") or details.get("driver", ""),
+            "jobs": len(own),
+            "seconds": sum(job.seconds for job in own),
+            "usd": sum(costs) if costs else None,
+            "is_estimate": details.get("cost_is_estimate", False),
+        }
+
+
+def _receipt(git: Git, flow: Flow) -> dict[str, Any] | None:
+    try:
+        return read_receipt(git, flow.workflow.commit) if flow.workflow.commit else None
+    except (ValueError, HoltError):
+        return None
+
+
+def _cut(text: str) -> str:
+    return text if len(text) <= LONGEST_PART else text[:LONGEST_PART] + "\n[the rest is cut]"
+
+
+def _dollars(amount: float | None) -> str:
+    return "unknown" if amount is None else f"${amount:.2f}" if amount >= 0.1 else f"${amount:.4f}"

@@ -1,0 +1,88 @@
+import html
+import json
+import re
+import shutil
+import subprocess
+import unittest
+from pathlib import Path
+
+from tests.support import HoltTest, check, writer
+
+BROWSER = shutil.which("chromium") or shutil.which("chromium-browser")
+HOSTILE = "<script>document.title='run'</script><img src=x><a href=y>{{7*7}}</a>"
+# The report forbids scripts, so a page around it does the measuring.
+PROBE = """<iframe src="report.html" style="width:360px;border:0" onload="
+  const page = this.contentDocument, style = it => this.contentWindow.getComputedStyle(it);
+  document.body.textContent = JSON.stringify({
+    title: page.title,
+    first: page.querySelector('main').innerText.slice(0, 9),
+    sections: [...page.querySelectorAll('section')].map(it => it.id),
+    active: page.querySelectorAll('script, img, iframe, a:not([href^=\\'#\\'])').length,
+    fetched: this.contentWindow.performance.getEntriesByType('resource').length,
+    overflows: page.documentElement.scrollWidth > 360,
+    background: style(page.body).backgroundColor,
+    highlighted: style(page.querySelector('.add .kn')).color != style(page.body).color,
+    text: page.body.textContent,
+  })"></iframe>"""
+
+
+class Report(HoltTest):
+    def browse(self, *flags):
+        (self.scratch / "probe.html").write_text(PROBE)
+        argv = [
+            *(
+                BROWSER,
+                "--headless",
+                "--no-sandbox",
+                "--disable-gpu",
+                "--allow-file-access-from-files",
+            ),
+            *("--disable-background-networking", "--disable-component-update", "--no-first-run"),
+            *("--host-resolver-rules=MAP * ~NOTFOUND", f"--user-data-dir={self.scratch}/browser"),
+            *(*flags, "--dump-dom", (self.scratch / "probe.html").as_uri()),
+        ]
+        dom = subprocess.run(
+            argv, env={**self.env, "HOME": str(self.scratch)}, capture_output=True, text=True
+        ).stdout
+        return json.loads(html.unescape(re.search(r"<body>(.*)</body>", dom, re.S)[1]))
+
+    @unittest.skipUnless(BROWSER, "Chromium is not installed")
+    def test_in_a_browser_at_the_width_of_a_phone(self):
+        coder = writer("cat hostile >&2; (echo 'import os'; cat hostile) >> x.py")
+        gate = check("cat hostile; test $(wc -l < x.py) -gt 2")
+        self.up({"Coder": coder, "Tests": gate}, {"hostile": f"{HOSTILE}{'w' * 300}\n"})
+        result = self.forage(HOSTILE)
+        self.holt("report", result["workflow_id"], "--out", self.scratch / "report.html")
+        light = self.browse()
+        text = light.pop("text")
+        self.assertEqual(
+            light,
+            {
+                "title": f"succeeded: {HOSTILE}",
+                "first": "succeeded",
+                "sections": ["timeline", "graph", "versions", "logs", "cost", "receipt"],
+                "active": 0,
+                "fetched": 0,
+                "overflows": False,
+                "background": "rgb(246, 245, 242)",
+                "highlighted": True,
+            },
+        )
+        for words in (
+            "CodeCommit v2",
+            "Tests rejected",
+            "Tests approved",
+            f"+{HOSTILE}",
+            result["commit"],
+        ):
+            self.assertIn(words, text)
+        self.assertEqual(self.browse("--force-dark-mode")["background"], "rgb(20, 22, 26)")
+
+    def test_a_failed_workflow_has_a_report_and_the_tree_stays_clean(self):
+        self.up({"Coder": writer("echo '<b>no luck' >&2; exit 1")})
+        page = Path(
+            self.json("report", self.forage(state="failed")["workflow_id"])["path"]
+        ).read_text()
+        self.assertIn("&lt;b&gt;no luck", page)
+        self.assertIn("so no receipt", page)
+        self.assertEqual(self.git("status", "--porcelain"), "")
