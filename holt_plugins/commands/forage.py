@@ -1,15 +1,29 @@
 """`forage`: sets a goal."""
 
+import dataclasses
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from holt.api import Artefact, Blackboard, HoltError, Instance, ShowOne, Workflow, Workspace
+from holt.api import (
+    Artefact,
+    Blackboard,
+    HoltError,
+    Instance,
+    ShowOne,
+    UsageError,
+    Workflow,
+    Workspace,
+)
 from holt.blackboard.posting import post_goal, title_of
 from holt.blackboard.records import GOAL
 from holt.config.location import file_digest
 from holt.instances.runtime import runtime_named
-from holt_plugins.commands.goal import add_budget_flags, has_own_changes, read_goal
+from holt_plugins.commands.goal import add_budget_flags, has_own_changes, read_goal, without_secrets
+from holt_plugins.commands.publish import add_destination_arguments, route_for
+
+if TYPE_CHECKING:
+    from holt_plugins.publishers.route import Route
 
 CLAIM_TIMEOUT = 5
 
@@ -20,6 +34,7 @@ class Forage(ShowOne):
     examples = (
         'holt forage --wait --goal "Make the parser accept trailing commas"',
         "holt forage --watch --goal-file task.md -f json",
+        "holt forage --wait --issue acme/widgets#12 --publish github-pr",
     )
     uses_instance = True
 
@@ -29,6 +44,7 @@ class Forage(ShowOne):
         source.add_argument(
             "--goal-file", metavar="FILE", help="read the goal from FILE, or - (stdin)"
         )
+        source.add_argument("--issue", metavar="REF", help="take a GitHub issue as the goal")
         parser.add_argument(
             "-w", "--watch", action="store_true", help="wait until the orchestrator has claimed it"
         )
@@ -39,10 +55,12 @@ class Forage(ShowOne):
             "--allow-dirty", action="store_true", help="start from a snapshot of uncommitted work"
         )
         add_budget_flags(parser, "allow it {}, instead of holt.yml's budget; 0 is no limit")
+        parser.add_argument("--publish", metavar="PROVIDER", help="with --wait: publish the result")
+        add_destination_arguments(parser)
 
     def take_action(self, parsed_args: Namespace) -> tuple[Sequence[str], Sequence[Any]]:
-        goal = Artefact(type=GOAL, payload=read_goal(parsed_args))
-        name = parsed_args.name
+        _check_flags(parsed_args)
+        name, text = parsed_args.name, read_goal(parsed_args)
         # A named instance works on its own workspace, wherever this is typed.
         workspace = (
             Workspace(self.context.instance_for(name).workspace) if name else self.context.workspace
@@ -54,10 +72,13 @@ class Forage(ShowOne):
                 "holt.yml has changed since `holt up`, and this goal uses the version from then. "
                 "To load it: holt down && holt up"
             )
-        workflow = _new_workflow(goal, workspace, is_dirty)
-        workflow.budget_usd = parsed_args.budget_usd
-        workflow.budget_minutes = parsed_args.budget_minutes
-        cursor = post_goal(board._link, goal, workflow)
+        route = None
+        if parsed_args.publish:  # a wrong target or a missing token must not cost a whole run
+            route = route_for(parsed_args.publish, parsed_args, workspace.root, self.say)
+            route.check()
+        goal, attachments = self._artefacts(parsed_args, text, workspace, board)
+        workflow = _new_workflow(goal, workspace, is_dirty, parsed_args)
+        cursor = post_goal(board._link, goal, workflow, attachments)
         self.say(f"✓ Goal artefact created: {goal.id}")
         fields: dict[str, Any] = {"artefact_id": goal.id, "instance": instance.name}
         if parsed_args.watch:
@@ -67,10 +88,38 @@ class Forage(ShowOne):
 
             ended, self.exit_code = follow(self, name, goal.id, cursor)
             fields |= {"state": ended.state, "branch": ended.branch, "commit": ended.commit}
+            if route:
+                fields["pr_url"] = self._publish(route, board, ended)
         else:
-            short = goal.id[:8]
-            self.say(f"\nNext steps:\n  holt wait {short}\n  holt hoard")
+            self.say(f"\nNext steps:\n  holt wait {goal.id[:8]}\n  holt hoard")
         return list(fields), list(fields.values())
+
+    def _artefacts(
+        self, parsed_args: Namespace, text: str, workspace: Workspace, board: Blackboard
+    ) -> tuple[Artefact, list[Artefact]]:
+        """The goal, and what every job is given with it."""
+        attachments: list[Artefact] = []
+        if parsed_args.issue:
+            from holt_plugins.github.issue_goal import issue_as_goal
+
+            text, attachments = issue_as_goal(parsed_args.issue, workspace.root)
+        text, *payloads = without_secrets(self, board, [text, *(it.payload for it in attachments)])
+        goal = Artefact(type=GOAL, payload=text)
+        return goal, [
+            dataclasses.replace(it, payload=payload, created_at_ms=goal.created_at_ms)
+            for it, payload in zip(attachments, payloads, strict=True)
+        ]
+
+    def _publish(self, route: "Route", board: Blackboard, workflow: Workflow) -> Any:
+        again = route.command("--workflow", workflow.id[:8])
+        if workflow.state != "succeeded" or not workflow.branch:
+            self.say(f"Nothing was published. Once there is a result:\n  {again}")
+            return None
+        try:
+            return route.publish_workflow(board, workflow).fields()["pr_url"]
+        except HoltError:
+            self.say(f"The result is safe on {workflow.branch}. To publish it later:\n  {again}")
+            raise
 
     def _await_claim(
         self, instance: Instance, board: Blackboard, goal: Artefact, cursor: str
@@ -92,12 +141,31 @@ class Forage(ShowOne):
         )
 
 
-def _new_workflow(goal: Artefact, workspace: Workspace, is_dirty: bool) -> Workflow:
+def _check_flags(parsed_args: Namespace) -> None:
+    needs = {"publish": "wait", "target": "publish", "branch": "publish", "draft": "publish"}
+    for flag, needed in needs.items():
+        if getattr(parsed_args, flag) and not getattr(parsed_args, needed):
+            raise UsageError(
+                f"--{flag.replace('_', '-')} needs --{needed}",
+                "It would have no effect alone.",
+                f"Add --{needed}, or leave it out.",
+            )
+
+
+def _new_workflow(
+    goal: Artefact, workspace: Workspace, is_dirty: bool, parsed_args: Namespace
+) -> Workflow:
     base = head = workspace.head()
     if is_dirty:
         from holt.workspace.delivery import refs_of
 
         base = workspace._snapshot(f"{refs_of(goal.id)}/base")
     return Workflow(
-        id=goal.id, title=title_of(goal), base=base, head=head, created_at_ms=goal.created_at_ms
+        id=goal.id,
+        title=title_of(goal),
+        base=base,
+        head=head,
+        created_at_ms=goal.created_at_ms,
+        budget_usd=parsed_args.budget_usd,
+        budget_minutes=parsed_args.budget_minutes,
     )

@@ -5,7 +5,9 @@ import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable
 
-from holt.api import HoltError, UsageError, Workspace
+from holt.api import Blackboard, Command, HoltError, UsageError, Workspace
+from holt.blackboard.configs import Configs
+from holt.jobs.secrets import Secrets
 from holt.text import from_bytes, readable
 from holt.workspace.scaffold import split_changes
 
@@ -15,11 +17,13 @@ _MOST_LISTED = 20
 
 
 def read_goal(parsed_args: Namespace) -> str:
-    """The goal, byte for byte."""
+    """The goal, byte for byte. Empty if it is still to be made from an issue."""
     if parsed_args.goal is not None:
         data = os.fsencode(parsed_args.goal)
     elif parsed_args.goal_file is not None:
         data = _read_file(parsed_args.goal_file)
+    elif parsed_args.issue:
+        return ""
     else:
         raise UsageError(
             "required flag --goal not provided",
@@ -50,6 +54,15 @@ def checked_text(argument: str, label: str) -> str:
         limit = f"It must say something, in at most {MAX_GOAL_BYTES >> 20} MiB."
         raise UsageError(f"{label} is empty or too large", limit, "Try again with other text.")
     return text
+
+
+def without_secrets(command: Command, board: Blackboard, texts: list[str]) -> list[str]:
+    """The one exception to storing text as it was given: a secret pasted into it."""
+    configs = Configs(board._link)
+    secrets = Secrets.of(configs[configs.current_digest()].agents.values(), os.environ)
+    if (redacted := secrets.redact(texts)) != texts:
+        command.warn("the text held the value of a secret variable, which is stored as [redacted].")
+    return redacted
 
 
 def add_budget_flags(parser: ArgumentParser, meaning: str) -> None:

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 from holt.api import Command, Lister, ShowOne, UsageError, Workspace
 from holt.blackboard.requests import Question, find_question, open_questions, request
-from holt_plugins.commands.goal import checked_text
+from holt_plugins.commands.goal import checked_text, without_secrets
 
 FIELDS = tuple(field.name for field in dataclasses.fields(Question))
 
@@ -16,6 +16,8 @@ def act(command: Command, name: str | None, workflow_id: str, action: str, **fie
     """Send a request in the user's name. Return the event cursor from just before it."""
     board = command.context.blackboard_for(name)
     by = Workspace(command.context.instance_for(name).workspace)._user()
+    if fields.get("text"):
+        (fields["text"],) = without_secrets(command, board, [fields["text"]])
     return request(board, workflow_id, action, by, **fields)
 
 

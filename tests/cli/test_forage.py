@@ -57,6 +57,12 @@ class Goals(HoltTest):
             },
         )
 
+    def test_a_secret_pasted_into_a_goal_is_not_stored(self):
+        self.env["MY_TOKEN"] = "tok-5f4dcc3b5aa7"
+        self.up({"Idle": {**IDLE["Idle"], "environment": ["MY_TOKEN"]}})
+        self.assertIn("[redacted]", self.holt("forage", "-g", "use tok-5f4dcc3b5aa7").stderr)
+        self.assertEqual(self.json("status")[0]["goal"], "use [redacted:MY_TOKEN]")
+
     def test_bad_goals_are_refused_before_anything_else(self):
         self.fails("required flag --goal not provided", "forage", status=2)
         self.fails("goal cannot be empty", "forage", "--goal", " \n", status=2)
