@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import logging
 import os
 import subprocess
 import sys
@@ -9,13 +10,15 @@ from collections.abc import Callable, Mapping, Sequence
 
 from holt.errors import HoltError
 from holt.files import holt_home
+from holt.instances import torn_file
 from holt.instances.instance import Instance
 from holt.instances.pidfile import PidFile, wait_until
-from holt.instances.supervisor import STOP_GRACE
+from holt.instances.supervisor import MENDED, STOP_GRACE
 from holt.text import tail
 
 START_TIMEOUT = 30
 _STOP_ORDER = ("pups", "orchestrator", "redis")
+LOG = logging.getLogger(__name__)
 
 
 class StartFailed(HoltError):
@@ -52,6 +55,8 @@ class Supervision:
         self._instance = instance
         self._started: list[str] = []
         self._kept = False
+        logs = {name: instance._service_log(name) for name in ("supervisor", "redis")}
+        self._logged = {name: log.stat().st_size for name, log in logs.items() if log.exists()}
         argv = [*python_module("holt.instances.supervisor"), str(instance._folder)]
         self._process = PidFile(instance._folder, "supervisor").spawn(
             argv, bare_environment(), instance._service_log("supervisor"), stdin=subprocess.PIPE
@@ -82,6 +87,7 @@ class Supervision:
         in_time = wait_until(lambda: self._process.poll() is not None or is_ready(), START_TIMEOUT)
         if in_time and self._process.poll() is None:
             return
+        self._refuse_damaged_data()
         logs = (self._instance._service_log(name) for name in ("supervisor", *self._started))
         said = [f"{log.stem}: {tail(log.read_bytes(), 800)}" for log in logs if log.exists()]
         why = "A process ended at once." if in_time else f"Nothing came of {START_TIMEOUT} seconds."
@@ -94,6 +100,33 @@ class Supervision:
     def keep(self) -> None:
         self._tell("keep")
         self._kept = True
+        mended = self._news("supervisor").partition(MENDED)[2].partition("\n")[0]
+        if mended or "aof-load-truncated is enabled" in self._news("redis"):
+            LOG.warning(
+                "Warning: Redis's append-only file was torn by a crash or a full disk. "
+                "Every whole record in it was loaded. %s",
+                mended,
+            )
+
+    def _news(self, service: str) -> str:
+        """What a process has logged since this start began."""
+        try:
+            with open(self._instance._service_log(service), "rb") as log:
+                log.seek(self._logged.get(service, 0))
+                return log.read().decode(errors="replace")
+        except OSError:
+            return ""
+
+    def _refuse_damaged_data(self) -> None:
+        if torn_file.COMPLAINT in self._news("redis"):
+            raise StartFailed(
+                "Redis's append-only file is damaged",
+                "Records follow the damage, and cutting it out would lose them, so nothing "
+                f"was changed. Redis logged:\n{self._news('redis').strip().splitlines()[-1]}",
+                "Restore the instance's folder from a backup. Or copy it, then drop all that "
+                "follows the damage:\n  redis-check-aof --fix "
+                f"{self._instance._folder}/redis/appendonlydir/appendonly.aof.manifest",
+            )
 
     def _tell(self, line: str) -> None:
         assert self._process.stdin

@@ -4,6 +4,7 @@
 ends before that, `up` has failed or died, and all that was started is stopped again.
 """
 
+import contextlib
 import json
 import os
 import select
@@ -14,10 +15,13 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from holt.instances.pidfile import PidFile
+from holt.instances import torn_file
+from holt.instances.pidfile import PidFile, wait_until
 
 STOP_GRACE = 10
-_LONGEST_PAUSE = 10.0
+MENDED = "mended the append-only file: "
+_LONGEST_STOP = 30.0
+_LONGEST_BACKOFF = 3.0
 _HEALTHY_AFTER = 5.0
 
 
@@ -28,13 +32,14 @@ class _Service:
     env: dict[str, str]
     child: subprocess.Popen[bytes] | None = None
     started: float = 0
-    pause: float = 0
-    due: float = 0
+    backoff: float = 0
+    due: float | None = 0  # when to start it or, if a signal has paused it, to wake it
 
 
 class Supervisor:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, longest_stop: float = _LONGEST_STOP) -> None:
         self._folder = folder
+        self._longest_stop = longest_stop
         self._services: list[_Service] = []
         self._kept = False
         self._stopping = False
@@ -44,7 +49,7 @@ class Supervisor:
         wakeup, signalled = os.pipe()
         os.set_blocking(signalled, False)
         signal.set_wakeup_fd(signalled, warn_on_full_buffer=False)
-        signal.signal(signal.SIGCHLD, lambda *_: None)
+        signal.signal(signal.SIGCHLD, lambda *_: None)  # a child has ended, paused or gone on
         signal.signal(signal.SIGTERM, lambda *_: setattr(self, "_stopping", True))
         try:
             while not self._stopping:
@@ -69,26 +74,57 @@ class Supervisor:
         self._stopping |= not data
 
     def _tend(self) -> float | None:
-        """Start what is due. Return the seconds until the next is, if any."""
-        now = time.monotonic()
+        """Do what is due. Return the seconds until the next thing is, if any."""
         for service in self._services:
             if service.child and (code := service.child.poll()) is not None:
                 _log(f"{service.name} ended with status {code}")
-                self._stopping |= not self._kept
-                self._schedule(service, now)
-            if service.child is None and service.due <= now and not self._stopping:
-                self._start(service, now)
-        waits = [max(each.due - now, 0) for each in self._services if each.child is None]
-        return min(waits, default=None)
+                _end_group(service.child.pid)
+                mended = service.name == "redis" and code > 0 and self._mend_data()
+                self._stopping |= not (self._kept or mended)
+                self._schedule(service, time.monotonic())
+            now = time.monotonic()
+            if service.child is None:
+                if (service.due or 0) <= now and not self._stopping:
+                    self._start(service, now)
+            elif self._kept:
+                self._wake(service, service.child, now)
+        now = time.monotonic()
+        return min(
+            (max(it.due - now, 0) for it in self._services if it.due is not None), default=None
+        )
+
+    def _wake(self, service: _Service, child: subprocess.Popen[bytes], now: float) -> None:
+        """A process that stayed paused would hold up every workflow for ever."""
+        if not PidFile(self._folder, service.name).is_paused():
+            service.due = None
+        elif service.due is None:
+            service.due = now + self._longest_stop
+        elif service.due <= now:
+            _log(f"{service.name} was paused for {self._longest_stop:g} s; waking it")
+            child.send_signal(signal.SIGCONT)
+            service.due = None
+
+    def _mend_data(self) -> bool:
+        try:
+            with open(self._folder / "logs" / "redis.log", "rb") as log:
+                log.seek(max(log.seek(0, os.SEEK_END) - 500, 0))
+                if torn_file.COMPLAINT.encode() not in log.read():
+                    return False
+            if done := torn_file.mend(self._folder / "redis"):
+                _log(MENDED + done)
+        except OSError as error:
+            _log(f"could not check the append-only file: {error}")
+            return False
+        return bool(done)
 
     def _schedule(self, service: _Service, now: float) -> None:
         """At once if it had been running well; ever later if it keeps dying."""
         ran_well = now - service.started > _HEALTHY_AFTER
-        service.pause = 0 if ran_well else min(max(service.pause * 2, 0.05), _LONGEST_PAUSE)
-        service.child, service.due = None, now + service.pause
+        service.backoff = 0 if ran_well else min(max(service.backoff * 2, 0.05), _LONGEST_BACKOFF)
+        service.child, service.due = None, now + service.backoff
 
     def _start(self, service: _Service, now: float) -> None:
-        service.started = now
+        service.started, service.due = now, None
         log = self._folder / "logs" / f"{service.name}.log"
         try:
             service.child = PidFile(self._folder, service.name).spawn(
@@ -98,6 +134,20 @@ class Supervisor:
             _log(f"could not start {service.name}: {error}")
             self._stopping |= not self._kept
             self._schedule(service, now)
+
+
+def _end_group(leader: int) -> None:
+    """End what a dead process had started, such as a git, before its successor meets it."""
+
+    def is_empty(number: int = 0) -> bool:
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(leader, number)
+            return False
+        return True
+
+    # Asked first, since git then removes its locks.
+    if not (is_empty(signal.SIGTERM) or wait_until(is_empty, 0.5)):
+        is_empty(signal.SIGKILL)
 
 
 def _log(text: str) -> None:

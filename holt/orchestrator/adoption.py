@@ -3,10 +3,9 @@
 import json
 import logging
 
-import redis
-
 from holt.blackboard.link import BLOCK_MS, Link
 from holt.blackboard.posting import adopt
+from holt.blackboard.service import through_outages
 
 LOG = logging.getLogger(__name__)
 
@@ -30,6 +29,6 @@ class Adopter:
             record = json.loads(text)
             if not isinstance(record, dict) or not isinstance(record.get("id"), str):
                 raise ValueError("the message is not a JSON object with an id")
-            adopt(self._link, record["id"])
-        except (ValueError, RecursionError, redis.ResponseError) as error:
+            through_outages(lambda: adopt(self._link, record["id"]))
+        except Exception as error:  # whatever was written, the next artefact is still adopted
             LOG.warning("ignored a malformed artefact (%s): %.200r", error, text)

@@ -6,6 +6,7 @@ from typing import Any
 from holt.blackboard.flow import WORK_KINDS, Flow, JobRecord
 from holt.blackboard.link import Link, Transaction
 from holt.blackboard.records import Claim
+from holt.blackboard.shapes import read_flow
 from holt.orchestrator.rules.turn import Turn
 
 
@@ -18,7 +19,7 @@ class Ledger:
     def flow(self, workflow_id: str) -> Flow:
         if workflow_id not in self._flows:
             fields = self._link.redis.hgetall(self._link.keys.workflow(workflow_id))
-            self._flows[workflow_id] = Flow.from_fields(fields)
+            self._flows[workflow_id] = read_flow(fields)
             self._stored[workflow_id] = fields
         return self._flows[workflow_id]
 
@@ -28,7 +29,11 @@ class Ledger:
     def forget_finished(self) -> None:
         """Call after a commit. Memory then follows the open work, not the history."""
         for workflow_id in [key for key, flow in self._flows.items() if not flow.workflow.is_open]:
-            del self._flows[workflow_id], self._stored[workflow_id]
+            self.forget(workflow_id)
+
+    def forget(self, workflow_id: str) -> None:
+        self._flows.pop(workflow_id, None)
+        self._stored.pop(workflow_id, None)
 
     def write(self, transaction: Transaction, turn: Turn, pup: str) -> None:
         workflow, keys = turn.flow.workflow, transaction.keys

@@ -10,6 +10,7 @@ from holt.blackboard.configs import Configs
 from holt.blackboard.link import Link, Transaction
 from holt.blackboard.queue import Entry, consume
 from holt.blackboard.records import new_id, now_ms
+from holt.blackboard.shapes import check
 from holt.orchestrator import rules
 from holt.orchestrator.ledger import Ledger
 from holt.orchestrator.rules.turn import Turn
@@ -23,6 +24,9 @@ class Orchestrator:
     def __init__(self, link: Link) -> None:
         self._link = link
         self._configs = Configs(link)
+        # Before anything is read: a predecessor's last transaction may still be on its way.
+        self._id = new_id()
+        link.redis.set(link.keys.orchestrator, self._id)
         self._reload()
 
     def _reload(self) -> None:
@@ -44,34 +48,65 @@ class Orchestrator:
         transaction = self._link.transaction()
         try:
             for _, text in batch:
-                self._apply(transaction, json.loads(text))
+                self._apply(transaction, json.loads(text), is_alone=len(batch) == 1)
         except redis.RedisError:
             raise
-        except Exception:
+        except Exception as error:
             # One bad message must not stop the rest: undo the batch, and find which it was.
             self._reload()
             if len(batch) > 1:
                 for entry in batch:
                     self._handle([entry])
                 return
-            LOG.exception("dropped a message that could not be handled: %.500s", batch[0][1])
-            transaction = self._link.transaction()
+            LOG.warning("dropped a message that cannot be handled (%r): %.500s", error, batch[0][1])
+            transaction = self._in_place_of(batch[0][1], error)
         transaction.acknowledge(self._link.keys.inbox, (entry_id for entry_id, _ in batch))
-        transaction.commit()
+        transaction.commit(as_orchestrator=self._id)
         self._ledger.forget_finished()
 
-    def _apply(self, transaction: Transaction, message: rules.Message) -> None:
+    def _in_place_of(self, text: str, error: Exception) -> Transaction:
+        """A job whose last report is unusable has failed. Otherwise it would never end."""
+        transaction = self._link.transaction()
+        try:
+            message = json.loads(text)
+            if message["kind"] == "job_finished":
+                report = {key: message[key] for key in ("kind", "workflow_id", "job_id", "attempt")}
+                failure = {"reason": f"its report could not be recorded: {error!r:.300}"}
+                refs = [ref for ref in message.get("refs", ()) if isinstance(ref, str)]
+                report |= {"status": "failed", "failure": failure, "refs": refs}
+                self._step(transaction, report["workflow_id"], report)
+        except redis.RedisError:
+            raise
+        except Exception:
+            self._reload()
+            return self._link.transaction()
+        return transaction
+
+    def _apply(self, transaction: Transaction, message: rules.Message, *, is_alone: bool) -> None:
         if message["kind"] != "pup_started":
             self._step(transaction, message["workflow_id"], message)
-            return
+        elif message["pup"] != self._pup:  # a repeat would send it every queued job again
+            self._greet(transaction, message, is_alone)
+
+    def _greet(self, transaction: Transaction, message: rules.Message, is_alone: bool) -> None:
+        check(message["pup"], str, "pup")
         self._pup = message["pup"]
         self._read_team()
         transaction.do("SET", self._link.keys.pup, self._pup)
+        client, keys = self._link.redis, self._link.keys
         # Those in memory too: this very batch may have reopened one.
-        stored = self._link.redis.smembers(self._link.keys.open_workflows)
-        flows = [self._ledger.flow(each) for each in stored | self._ledger.held()]
-        for flow in sorted(flows, key=lambda flow: flow.workflow.created_at_ms):
-            self._step(transaction, flow.workflow.id, message)
+        ids = list(client.smembers(keys.open_workflows) | self._ledger.held())
+        times = client.zmscore(keys.workflows_by_time, ids) if ids else []
+        for _, workflow_id in sorted(zip((it or 0 for it in times), ids, strict=True)):
+            try:
+                self._step(transaction, workflow_id, message)
+            except redis.RedisError:
+                raise
+            except Exception as error:
+                if not is_alone:  # what earlier messages did to it is not stored yet
+                    raise
+                self._ledger.forget(workflow_id)
+                LOG.warning("left the malformed workflow %s as it is: %s", workflow_id, error)
 
     def _step(self, transaction: Transaction, workflow_id: str, message: rules.Message) -> None:
         flow = self._ledger.flow(workflow_id)

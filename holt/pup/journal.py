@@ -1,5 +1,6 @@
 """Notes on disk that let a new pup finish what a crashed one could not report."""
 
+import contextlib
 import json
 import logging
 from collections.abc import Iterator
@@ -20,18 +21,31 @@ class Journal:
     def __init__(self, folder: Path, runner: JobRunner) -> None:
         self._folder = private_folder(folder)
         self._runner = runner
+        self._writing: dict[str, dict[str, Any]] = {}
 
     def writing_in(self, order: Order, checkout: Checkout) -> None:
         """If the pup dies now, this checkout holds a writer's partial work."""
-        salvage = {"checkout": checkout.folder.name, "ref": order.ref, "role": order.job.role}
-        self._write(order, {"report": order.report("job_interrupted", crashed=True), **salvage})
+        entry = self._writing[order.name] = {
+            "report": order.report("job_interrupted", crashed=True),
+            "checkout": checkout.folder.name,
+            "start": checkout.start,
+            "ref": order.ref,
+            "role": order.job.role,
+        }
+        self._write(order, entry)
 
     def finished(self, order: Order, report: dict[str, Any]) -> None:
         """If the pup dies now, the job need not be run again."""
         self._write(order, {"report": report})
 
     def forget(self, order: Order) -> None:
+        self._writing.pop(order.name, None)
         (self._folder / order.name).unlink(missing_ok=True)
+
+    def salvage(self, order: Order) -> list[str]:
+        """Save what a job could not, before its checkout is used again. Return the refs."""
+        entry = self._writing.get(order.name)
+        return self._salvage(entry) if entry else []
 
     def _write(self, order: Order, entry: dict[str, Any]) -> None:
         try:
@@ -41,25 +55,45 @@ class Journal:
 
     def unsent_reports(self) -> Iterator[dict[str, Any]]:
         """Each entry is removed once its report has been taken and the next is asked for."""
-        for path in sorted(self._folder.glob("[!.]*")):
-            entry = json.loads(path.read_text())
-            if "checkout" in entry:
-                entry["report"]["refs"] = self._salvage(entry)
-            yield entry["report"]
+        for draft in self._folder.glob(".*"):
+            draft.unlink()
+        for path in sorted(self._folder.iterdir()):
+            try:
+                entry = json.loads(path.read_text())
+                report = dict(entry["report"])
+                if "checkout" in entry:
+                    report["refs"] = self._salvage(entry)
+            except (ValueError, KeyError, TypeError, OSError) as error:
+                LOG.warning("skipped the malformed journal entry %s: %r", path, error)
+                continue
+            yield report
             path.unlink()
 
     def _salvage(self, entry: dict[str, Any]) -> list[str]:
         store, ref = self._runner.store, entry["ref"]
-        try:
-            if not store.resolve(ref):
-                checkout = self._runner.checkouts.at(entry["checkout"])
+        if not store.resolve(ref):
+            checkout = self._runner.checkouts.at(entry["checkout"])
+            if checkout.start != entry["start"]:
+                return []  # the job had ended with no change, and another has been there since
+            try:
                 message = f"Partial work of {entry['role']}, saved after a crash"
                 commit = checkout.harvest(message, identity_of(entry["role"]))
                 if commit == checkout.start:
                     return []
                 store.keep(ref, commit)
+            except (HoltError, OSError) as error:
+                self._rescue(checkout, entry["report"], error)
+                return []
+        try:
             store.bring_home(ref)
         except (HoltError, OSError) as error:
-            LOG.warning("could not save the partial work in %s: %s", entry["checkout"], error)
-            return []
+            LOG.warning("the partial work %s is only in %s: %s", ref, store.path, error)
         return [ref]
+
+    def _rescue(self, checkout: Checkout, report: dict[str, Any], error: Exception) -> None:
+        """Files that cannot be committed are at least not overwritten by the next job."""
+        place = checkout.tree
+        with contextlib.suppress(OSError):
+            rescued = private_folder(self._folder.parent / "rescued")
+            place = place.rename(rescued / f"{report['job_id']}-{report['attempt']}")
+        LOG.warning("could not commit the partial work, whose files are in %s: %s", place, error)

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 from holt.blackboard.flow import JobRecord
 from holt.blackboard.records import Workflow
+from holt.blackboard.shapes import check
 from holt.jobs.process import Stop
 from holt.workspace.delivery import refs_of
 
@@ -20,7 +21,10 @@ class Order:
     @classmethod
     def parse(cls, text: str) -> Self:
         fields = json.loads(text)
-        return cls(fields["pup"], Workflow(**fields["workflow"]), JobRecord(**fields["job"]))
+        order = cls(fields["pup"], Workflow(**fields["workflow"]), JobRecord(**fields["job"]))
+        check(order.workflow, Workflow, "workflow")
+        check(order.job, JobRecord, "job")
+        return order
 
     @property
     def name(self) -> str:

@@ -1,5 +1,6 @@
 """All of an instance's pups in one process: a queue for each role, and a thread for each job."""
 
+import json
 import logging
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -13,11 +14,13 @@ from holt.blackboard.records import new_id
 from holt.blackboard.service import through_outages
 from holt.config.model import Config
 from holt.instances.instance import Instance
+from holt.jobs.driver import Outcome
 from holt.jobs.runner import JobRunner, failure_from
 from holt.pup import finalising
 from holt.pup.agent_work import AgentWork, failure_report
 from holt.pup.journal import Journal
 from holt.pup.order import Order
+from holt.pup.room import Room
 from holt.workspace.repository import Workspace
 
 _BIDS_AT_ONCE = 16  # for each role, so that a script that hangs holds up only its own claim
@@ -35,11 +38,12 @@ class Pack:
         self._runner = JobRunner(Workspace(instance.workspace), instance._folder, instance._owner)
         self._work = AgentWork(instance, self._board, self._runner)
         self._journal = Journal(instance._folder / "journal", self._runner)
+        self._room = Room(instance)
         self._queues: dict[tuple[str, bool], ThreadPoolExecutor] = {}
         self._orders: dict[str, Order] = {}
         self._lock = threading.Lock()
         self._stopping = False
-        self._last_entry = (0, 0)
+        self._unacknowledged: set[str] = set()
 
     def take_over(self) -> None:
         """Clear up after the pup before, then ask the orchestrator for all the open jobs."""
@@ -56,15 +60,15 @@ class Pack:
         stream = self._link.keys.work
         for batch in consume(self._link, stream):
             for entry_id, text in batch:
-                milliseconds, _, sequence = entry_id.partition("-")
                 # An entry comes again if its acknowledgement was lost; its job must not.
-                if (position := (int(milliseconds), int(sequence))) > self._last_entry:
+                if entry_id not in self._unacknowledged:
                     self._accept(text)
-                    self._last_entry = position
+                    self._unacknowledged.add(entry_id)
             if batch:
                 transaction = self._link.transaction()
                 transaction.acknowledge(stream, (entry_id for entry_id, _ in batch))
                 transaction.commit()
+                self._unacknowledged.difference_update(entry_id for entry_id, _ in batch)
 
     def stop(self) -> None:
         """Kill the running jobs, keep their work, and hand them back to be run after `up`."""
@@ -80,7 +84,7 @@ class Pack:
     def _accept(self, text: str) -> None:
         try:
             order = Order.parse(text)
-        except (ValueError, KeyError, TypeError):
+        except (ValueError, KeyError, TypeError, RecursionError):
             LOG.warning("dropped a malformed order: %.200r", text)
             return
         if order.pup != self._id:
@@ -91,9 +95,14 @@ class Pack:
             if withdrawn:
                 withdrawn.stop.request(order.job.reason)
             return
-        config = self._configs[order.workflow.config_digest]
+        try:
+            config = self._configs[order.workflow.config_digest]
+        except (ValueError, KeyError, TypeError) as error:
+            failure = Outcome.failure(f"its stored configuration is malformed: {error}")
+            self._hand_in(order, order.report("job_finished", **failure_report(failure)))
+            return
         with self._lock:
-            if not self._stopping:
+            if not self._stopping and order.name not in self._orders:
                 self._orders[order.name] = order
                 self._queue_for(order, config).submit(self._carry_out, order, config)
 
@@ -108,9 +117,10 @@ class Pack:
 
     def _carry_out(self, order: Order, config: Config) -> None:
         try:
+            self._room.wait(order.stop)
             if not order.stop.reason:
                 self._send(order.report("job_started", pup=self._id))
-                self._hand_in(order, self._do(order, config))
+                self._hand_in(order, self._report_of(order, self._do(order, config)))
         except Exception:
             LOG.exception("could not report job %s", order.name)
         finally:
@@ -120,16 +130,31 @@ class Pack:
     def _do(self, order: Order, config: Config) -> dict[str, Any]:
         try:
             if host_job := _HOST_JOBS.get(order.job.kind):
-                return host_job(order, self._board, self._runner.store)
-            return self._work.run(order, config, lambda it: self._journal.writing_in(order, it))
+                result = host_job(order, self._board, self._runner.store)
+            else:
+                result = self._work.run(
+                    order, config, lambda it: self._journal.writing_in(order, it)
+                )
+            json.dumps(result)  # a report that cannot be sent would leave its job open for ever
         except Exception as error:
             return failure_report(failure_from(error))
+        return result
 
-    def _hand_in(self, order: Order, result: dict[str, Any]) -> None:
-        if order.stop.reason == _SHUTDOWN and "failure" in result:
-            report = order.report("job_interrupted", crashed=False, refs=result.get("refs", []))
-        else:
-            report = order.report("job_finished", **result)
+    def _report_of(self, order: Order, result: dict[str, Any]) -> dict[str, Any]:
+        """A job that was cut short through no fault of its agent is handed back, to run again."""
+        failed = "failure" in result
+        spent = {"refs": result.get("refs", []), "cost_usd": result.get("cost_usd")}
+        if failed and self._room.is_lacking():
+            with self._room.regained(order.stop):
+                spent["refs"] = self._journal.salvage(order) or spent["refs"]
+            return order.report("job_interrupted", crashed=True, **spent)
+        if failed and order.stop.reason == _SHUTDOWN:
+            return order.report("job_interrupted", crashed=False, **spent)
+        if order.stop.lost:
+            return order.report("job_interrupted", crashed=True, **spent)
+        return order.report("job_finished", **result)
+
+    def _hand_in(self, order: Order, report: dict[str, Any]) -> None:
         if order.job.kind != "bid":
             self._journal.finished(order, report)
         self._send(report)
