@@ -126,8 +126,9 @@ class Transaction:
         self.index_artefact(artefact, workflow_id)
         self.publish(self.keys.artefact_channel, record)
 
-    def index_artefact(self, artefact: Artefact, workflow_id: str) -> None:
-        self.do("ZADD", self.keys.artefacts_by_time, _score(artefact.created_at_ms), artefact.id)
+    def index_artefact(self, artefact: Artefact, workflow_id: str, at_us: int = 0) -> None:
+        score = at_us or _score(artefact.created_at_ms)
+        self.do("ZADD", self.keys.artefacts_by_time, score, artefact.id)
         self.do("ZADD", self.keys.artefact_ids, 0, f"{artefact.id} {workflow_id}")
         if artefact.produced_by_role not in (USER, ORCHESTRATOR):
             self.do("ZADD", self.keys.thread(artefact.logical_id), artefact.version, artefact.id)

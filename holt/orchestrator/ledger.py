@@ -39,7 +39,7 @@ class Ledger:
         workflow, keys = turn.flow.workflow, transaction.keys
         for artefact in turn.artefacts:
             transaction.add_artefact(artefact, workflow.id)
-        self._write_changes(transaction, turn.flow)
+        write_changes(transaction, turn.flow, self._stored[workflow.id])
         for name, data in turn.events:
             if name == "claim_created":
                 transaction.do("SET", keys.claim_by_artefact(data["artefact_id"]), data["id"])
@@ -54,24 +54,25 @@ class Ledger:
         if turn.events:
             transaction.announce(workflow.id, turn.events)
 
-    def _write_changes(self, transaction: Transaction, flow: Flow) -> None:
-        """Compare with what is stored, so that no rule has to say what it touched."""
-        workflow, keys, stored = flow.workflow, transaction.keys, self._stored[flow.workflow.id]
-        changed = {}
-        for name, record in flow.as_fields():
-            kind = name.partition(":")[0]
-            if kind == "node" and name in stored:
-                continue
-            if (text := json.dumps(record)) != stored.get(name):
-                stored[name] = changed[name] = text
-                if kind == "claim":
-                    _mirror_claim(transaction, flow, flow.claims[record["id"]])
-                elif kind == "job":
-                    _mirror_queue(transaction, flow.jobs[record["id"]])
-        if changed:
-            transaction.set_fields(keys.workflow(workflow.id), changed)
-        if "workflow" in changed:
-            transaction.do("SADD" if workflow.is_open else "SREM", keys.open_workflows, workflow.id)
+
+def write_changes(transaction: Transaction, flow: Flow, stored: dict[str, str]) -> None:
+    """Compare with what is stored, so that no rule has to say what it touched."""
+    workflow, keys = flow.workflow, transaction.keys
+    changed = {}
+    for name, record in flow.as_fields():
+        kind = name.partition(":")[0]
+        if kind == "node" and name in stored:
+            continue
+        if (text := json.dumps(record)) != stored.get(name):
+            stored[name] = changed[name] = text
+            if kind == "claim":
+                _mirror_claim(transaction, flow, flow.claims[record["id"]])
+            elif kind == "job":
+                _mirror_queue(transaction, flow.jobs[record["id"]])
+    if changed:
+        transaction.set_fields(keys.workflow(workflow.id), changed)
+    if "workflow" in changed:
+        transaction.do("SADD" if workflow.is_open else "SREM", keys.open_workflows, workflow.id)
 
 
 def _mirror_claim(transaction: Transaction, flow: Flow, claim: Claim) -> None:

@@ -1,0 +1,1 @@
+"""Private. An instance's record as JSON Lines: `export` and `import`."""

@@ -1,0 +1,93 @@
+"""Reads an instance's whole record, a page at a time, while the instance goes on working."""
+
+import logging
+from collections import Counter
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from holt.blackboard.keys import FORMAT_VERSION
+from holt.blackboard.link import Link
+from holt.blackboard.records import Artefact, now_ms
+from holt.blackboard.shapes import read_flow
+from holt.transfer import lines
+from holt.transfer.lines import Line
+
+_PAGE = 200
+_Entry = tuple[str, int]
+LOG = logging.getLogger(__name__)
+
+
+def export_lines(link: Link, instance_name: str) -> Iterator[Line]:
+    """The last line counts the others, so that a file which was cut short can be told."""
+    yield {
+        "record": "header",
+        "format": FORMAT_VERSION,
+        "instance": instance_name,
+        "exported_at_ms": now_ms(),
+    }
+    counts = Counter(dict.fromkeys(lines.KINDS, 0))
+    for line in _records(link):
+        counts[line["record"]] += 1
+        yield line
+    yield {"record": "end", "counts": dict(counts)}
+
+
+def _records(link: Link) -> Iterator[Line]:
+    """Each kind is read before those that it refers to, so no reference can dangle."""
+    keys = link.keys
+    last_event = link.read("XREVRANGE", keys.events, "+", "-", "COUNT", 1)
+    for page in _pages(link, keys.workflows_by_time):
+        hashes = link.read_many(("HGETALL", keys.workflow(each)) for each, _ in page)
+        for (each, at_us), fields in zip(page, hashes, strict=True):
+            yield from _unless_malformed("workflow", each, _workflow, fields, at_us)
+    for page in _pages(link, keys.artefacts_by_time):
+        hashes = link.read_many(("HGETALL", keys.artefact(each)) for each, _ in page)
+        owners = link.read_many(
+            ("ZRANGEBYLEX", keys.artefact_ids, f"[{each} ", f"({each}!") for each, _ in page
+        )
+        for (each, at_us), fields, owner in zip(page, hashes, owners, strict=True):
+            yield from _unless_malformed("artefact", each, _artefact, fields, owner, at_us)
+    for digest in sorted(link.read("HKEYS", keys.configs)):
+        stored = [link.read("HGET", it, digest) for it in (keys.configs, keys.config_variables)]
+        yield from _unless_malformed("config", digest, lines.config_line, digest, *stored)
+    after = "-"
+    while last_event and (
+        entries := link.read("XRANGE", keys.events, after, last_event[0][0], "COUNT", _PAGE)
+    ):
+        for cursor, entry in entries:
+            yield from _unless_malformed("event", cursor, lines.event_line, cursor, entry)
+        after = f"({entries[-1][0]}"
+
+
+def _workflow(fields: Any, at_us: int) -> Line:
+    return lines.workflow_line(read_flow(fields), at_us)
+
+
+def _artefact(fields: Any, owner: Any, at_us: int) -> Line:
+    artefact = Artefact._from_hash(fields if isinstance(fields, dict) else {})
+    workflow_id = owner[0].partition(" ")[2] if isinstance(owner, list) and owner else artefact.id
+    return lines.artefact_line(artefact, workflow_id, at_us)
+
+
+def _unless_malformed(kind: str, name: str, make: Callable[..., Line], *stored: Any) -> list[Line]:
+    try:
+        return [make(*stored)]
+    except ValueError as error:
+        LOG.warning("Skipped the malformed %s %s: %s.", kind, name, error)
+        return []
+
+
+def _pages(link: Link, index: str) -> Iterator[list[_Entry]]:
+    """IDs and times up to the present end. Others' additions shift ranks, but repeat nothing."""
+
+    def entries(first: int, last: int) -> list[_Entry]:
+        found = link.outages.outlast(lambda: link.redis.zrange(index, first, last, withscores=True))
+        return [(member, int(score)) for member, score in found]
+
+    if not (end := entries(-1, -1)):
+        return
+    rank, last, final = 0, (-1, ""), end[0][::-1]
+    while last < final and (found := entries(rank, rank + _PAGE - 1)):
+        rank += len(found)
+        yield [entry for entry in found if last < entry[::-1] <= final]
+        last = max(last, found[-1][::-1])

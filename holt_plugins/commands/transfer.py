@@ -1,0 +1,86 @@
+"""`export` and `import`: an instance's record as JSON Lines."""
+
+import contextlib
+import io
+import json
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator, Sequence
+from typing import Any, cast
+
+from holt.api import Command, ShowOne, UsageError
+
+
+class Export(Command):
+    """Write an instance's workflows, artefacts and events to stdout, as JSON Lines.
+
+    Commits are not in it: they are in your repository, under refs/holt/.
+    """
+
+    examples = (
+        "holt export > record.jsonl",
+        "holt export --name default-2 | gzip > record.jsonl.gz",
+    )
+    uses_instance = True
+
+    def take_action(self, parsed_args: Namespace) -> None:
+        from holt.transfer.export import export_lines
+
+        board = self.context.blackboard_for(parsed_args.name)
+        name = self.context.instance_for(parsed_args.name).name
+        for line in export_lines(board._link, name):
+            self.app.stdout.write(json.dumps(line, separators=(",", ":")) + "\n")
+        self.app.stdout.flush()
+        counts = line["counts"]
+        self.say(f"✓ Exported workflows: {counts['workflow']}, artefacts: {counts['artefact']}")
+
+
+class Import(ShowOne):
+    """Read what `export` wrote into an instance that holds no other records.
+
+    The whole file is checked first. Unfinished workflows arrive cancelled, for `resume`.
+    """
+
+    examples = ("holt import record.jsonl", "holt export --name old | holt import --name new -")
+    uses_instance = True
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument(
+            "file", metavar="FILE", nargs="?", default="-", help="the export, or - (stdin)"
+        )
+
+    def take_action(self, parsed_args: Namespace) -> tuple[Sequence[str], Sequence[Any]]:
+        from holt.transfer.load import Loader
+        from holt.transfer.spool import Spool
+
+        board = self.context.blackboard_for(parsed_args.name)
+        name = self.context.instance_for(parsed_args.name).name
+        source = "stdin" if parsed_args.file == "-" else parsed_args.file
+        with contextlib.closing(Spool(source)) as spool:
+            with self._opened(parsed_args.file) as file:
+                spool.fill(file)
+            loader = Loader(board._link, name, spool)
+            loader.check()
+            try:
+                loader.load()
+            except BaseException:
+                self.warn("the import stopped part way. Run it again, and it adds the rest.")
+                raise
+        added = loader.added
+        self.say(f"✓ Imported into '{name}'" if any(added.values()) else "There was nothing new.")
+        if loader.cancelled:
+            self.say("What was unfinished is now cancelled. To continue one:\n  holt resume ID")
+        return ("instance", "workflows", "artefacts", "events"), (name, *added.values())
+
+    @contextlib.contextmanager
+    def _opened(self, path: str) -> Iterator[io.BufferedReader]:
+        if path != "-":
+            with open(path, "rb") as file:
+                yield file
+        elif self.app.stdin.isatty():
+            raise UsageError("no export to read", "Name a file, or pipe one in.", self.examples[0])
+        else:
+            reader = io.BufferedReader(cast(Any, self.app.stdin).buffer)
+            try:
+                yield reader
+            finally:
+                reader.detach()  # stdin stays open
