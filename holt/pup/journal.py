@@ -3,22 +3,23 @@
 import contextlib
 import json
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+from holt.config.model import Config
 from holt.errors import HoltError
 from holt.files import private_folder, write_atomically
 from holt.jobs.runner import JobRunner
 from holt.pup.order import Order
 from holt.workspace.checkout import Checkout
-from holt.workspace.store import identity_of
 
 LOG = logging.getLogger(__name__)
 
 
 class Journal:
-    def __init__(self, folder: Path, runner: JobRunner) -> None:
+    def __init__(self, folder: Path, runner: JobRunner, config_of: Callable[[str], Config]) -> None:
+        self._config_of = config_of
         self._folder = private_folder(folder)
         self._runner = runner
         self._writing: dict[str, dict[str, Any]] = {}
@@ -31,6 +32,7 @@ class Journal:
             "start": checkout.start,
             "ref": order.ref,
             "role": order.job.role,
+            "config": order.workflow.config_digest,
         }
         self._write(order, entry)
 
@@ -76,8 +78,8 @@ class Journal:
             if checkout.start != entry["start"]:
                 return []  # the job had ended with no change, and another has been there since
             try:
-                message = f"Partial work of {entry['role']}, saved after a crash"
-                commit = checkout.harvest(message, identity_of(entry["role"]))
+                config = self._config_of(entry["config"])
+                commit = self._runner.salvage(checkout, entry["role"], config)
                 if commit == checkout.start:
                     return []
                 store.keep(ref, commit)

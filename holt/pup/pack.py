@@ -2,6 +2,7 @@
 
 import json
 import logging
+import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -16,6 +17,7 @@ from holt.config.model import Config
 from holt.instances.instance import Instance
 from holt.jobs.driver import Outcome
 from holt.jobs.runner import JobRunner, failure_from
+from holt.jobs.secrets import Secrets
 from holt.pup import finalising
 from holt.pup.agent_work import AgentWork, failure_report
 from holt.pup.journal import Journal
@@ -37,7 +39,7 @@ class Pack:
         self._configs = Configs(link)
         self._runner = JobRunner(Workspace(instance.workspace), instance._folder, instance._owner)
         self._work = AgentWork(instance, self._board, self._runner)
-        self._journal = Journal(instance._folder / "journal", self._runner)
+        self._journal = Journal(instance._folder / "journal", self._runner, self._config_of)
         self._room = Room(instance)
         self._queues: dict[tuple[str, bool], ThreadPoolExecutor] = {}
         self._orders: dict[str, Order] = {}
@@ -80,6 +82,9 @@ class Pack:
         for queue in self._queues.values():
             queue.shutdown(cancel_futures=True)
         self._runner.reap()
+
+    def _config_of(self, digest: str) -> Config:
+        return through_outages(lambda: self._configs[digest])
 
     def _accept(self, text: str) -> None:
         try:
@@ -137,7 +142,9 @@ class Pack:
                 )
             json.dumps(result)  # a report that cannot be sent would leave its job open for ever
         except Exception as error:
-            return failure_report(failure_from(error))
+            return failure_report(
+                failure_from(error, Secrets.of(config.agents.values(), os.environ))
+            )
         return result
 
     def _report_of(self, order: Order, result: dict[str, Any]) -> dict[str, Any]:

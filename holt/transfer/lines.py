@@ -21,7 +21,7 @@ _NUMBERED = ("node", "claim", "job")
 # These become file names, ref names and arguments to git.
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _COMMIT = re.compile(r"([0-9a-f]{40}|[0-9a-f]{64})?")
-_ROLE = re.compile(r"\w[\w.-]*")
+_ROLE = re.compile(r"[A-Za-z0-9-]{1,64}")
 _CURSOR = re.compile(r"[1-9][0-9]{0,17}-(0|[1-9][0-9]{0,17})")
 _LATEST_US = 2**53
 

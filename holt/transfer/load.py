@@ -12,13 +12,14 @@ from holt.blackboard.records import Artefact, new_id
 from holt.blackboard.shapes import read_flow
 from holt.config.model import Config
 from holt.errors import HoltError
-from holt.orchestrator import rules
 from holt.orchestrator.ledger import write_changes
+from holt.orchestrator.rules import claims, ending, leases
 from holt.orchestrator.rules.turn import Turn
 from holt.transfer import lines
 from holt.transfer.lines import Line
 from holt.transfer.spool import Spool
 
+_WAS_RUNNING = "it was still running when it was exported"
 LOG = logging.getLogger(__name__)
 
 
@@ -113,11 +114,17 @@ class Loader:
             transaction.commit()
 
     def _at_rest(self, line: Line) -> Flow:
-        """Reading a file must not start its agents, so what was unfinished arrives cancelled."""
+        """Reading a file must not start its agents, so what was running arrives cancelled."""
         flow = lines.read_workflow(line)
-        if flow.workflow.is_open:
-            message = {"kind": "cancel", "reason": "it was unfinished when it was exported"}
-            rules.step(Turn(flow, Config(), self._spool.exported_at_ms, new_id), message)
+        if flow.workflow.state == "running" or any(job.is_open for job in flow.jobs.values()):
+            turn = Turn(flow, Config(), self._spool.exported_at_ms, new_id)
+            for job in flow.jobs.values():
+                if job.is_pending:
+                    leases.close(turn, job, "cancelled", _WAS_RUNNING)
+            for claim in turn.open_claims():
+                claims.halt(turn, claim, _WAS_RUNNING)
+            flow.failures.append(_WAS_RUNNING)
+            ending.finish(turn, "cancelled", _WAS_RUNNING)
         return flow
 
     def _load_events(self) -> None:

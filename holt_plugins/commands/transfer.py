@@ -37,7 +37,7 @@ class Export(Command):
 class Import(ShowOne):
     """Read what `export` wrote into an instance that holds no other records.
 
-    The whole file is checked first. Unfinished workflows arrive cancelled, for `resume`.
+    The whole file is checked first. Running workflows arrive cancelled, for `resume`.
     """
 
     examples = ("holt import record.jsonl", "holt export --name old | holt import --name new -")
@@ -68,7 +68,7 @@ class Import(ShowOne):
         added = loader.added
         self.say(f"✓ Imported into '{name}'" if any(added.values()) else "There was nothing new.")
         if loader.cancelled:
-            self.say("What was unfinished is now cancelled. To continue one:\n  holt resume ID")
+            self.say("What was running is now cancelled. To continue one:\n  holt resume ID")
         return ("instance", "workflows", "artefacts", "events"), (name, *added.values())
 
     @contextlib.contextmanager
