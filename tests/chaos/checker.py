@@ -1,0 +1,89 @@
+"""Reads the blackboard and git after a chaos run, and says what is wrong, a sentence each."""
+
+from collections import Counter
+
+from holt.blackboard.flow import WORK_KINDS
+
+GATES = {"Gate"}
+
+
+def check_record(board, git, goals):
+    """`goals` maps the ID of each acknowledged goal to its text."""
+    flows = {workflow.id: board._flow(workflow.id) for workflow in board.workflows()}
+    findings = [f"goal lost: {each}" for each in goals if each not in flows]
+    for flow in flows.values():
+        findings += (f"{it} in workflow {flow.workflow.id}" for it in _check_flow(flow))
+    findings += _check_artefacts(board, flows)
+    findings += _check_history(board, flows)
+    findings += _check_git(git, flows, goals)
+    return findings
+
+
+def _check_flow(flow):
+    workflow, jobs = flow.workflow, flow.jobs.values()
+    if workflow.is_open:
+        yield f"goal never ended: {workflow.state}"
+    elif workflow.state != "succeeded" and "lost to a crash" not in workflow.reason:
+        yield f"goal {workflow.state} before its retries were spent: {workflow.reason}"
+    yield from (f"claim open: {claim.id}" for claim in flow.claims.values() if claim.is_open)
+    yield from (f"job open: {job.id}" for job in jobs if job.is_open)
+    grants = Counter((job.claim_id, job.role) for job in jobs if job.kind in WORK_KINDS)
+    yield from (f"grant doubled: {grant}" for grant, count in grants.items() if count > 1)
+    results = Counter(node.job_id for node in flow.nodes.values())
+    for job in jobs:
+        if results[job.id] > 1:
+            yield f"result doubled: job {job.id}"
+        elif job.kind in WORK_KINDS and job.state == "done" and not results[job.id]:
+            yield f"result lost: job {job.id}"
+
+
+def _check_artefacts(board, flows):
+    stored = {artefact.id for artefact in board.artefacts()}
+    known = {node_id for flow in flows.values() for node_id in flow.nodes}
+    yield from (f"artefact lost: {each}" for each in known - stored)
+    yield from (f"artefact in no workflow: {each}" for each in stored - known)
+
+
+def _check_history(board, flows):
+    events = board.events(timeout=0)
+    endings = Counter(event.workflow_id for event in events if event.name == "workflow_finished")
+    yield from (f"ended {endings[each]} times: {each}" for each in flows if endings[each] != 1)
+
+
+def _check_git(git, flows, goals):
+    listed = git("for-each-ref", "--format=%(refname) %(tree) %(parent)").splitlines()
+    refs = {name: rest for name, *rest in map(str.split, listed)}
+    owners = {f"refs/heads/{flow.workflow.branch}": flow for flow in flows.values()}
+    for ref, (tree, *parents) in refs.items():
+        if not ref.startswith("refs/heads/holt/"):
+            continue
+        if (flow := owners.get(ref)) is None or flow.workflow.state != "succeeded":
+            yield f"branch of no succeeded workflow: {ref}"
+        elif {job.role for job, it in flow.verdicts() if it.approves and it.tree == tree} != GATES:
+            yield f"branch whose tree a gate did not pass: {ref}"
+        elif parents != [flow.workflow.base]:
+            yield f"branch that is not one commit on its base: {ref}"
+        elif (goal := goals.get(flow.workflow.id)) and git(
+            "show", f"{ref}:work"
+        ) != f"{goal} final":
+            yield f"branch without its goal's work: {ref}"
+    for flow in flows.values():
+        wanted = [ref for job in flow.jobs.values() for ref in job.refs]
+        if flow.workflow.state == "succeeded":
+            wanted.append(f"refs/heads/{flow.workflow.branch}")
+        yield from (f"ref lost: {ref}" for ref in wanted if ref not in refs)
+
+
+def check_watch(board, seen):
+    """`seen` is what one `holt watch -o jsonl` printed, from before the first goal on."""
+    history = [(event.name, event.data) for event in board.events(timeout=0)]
+    if [(line["event"], line["data"]) for line in seen] != history:
+        return [f"watch had a gap or a repeat: it printed {len(seen)} of {len(history)} events"]
+    return []
+
+
+def check_leftovers(processes, containers):
+    """After `holt down`, with those that are still there."""
+    return [f"process left: {it}" for it in processes] + [
+        f"container left: {it}" for it in containers
+    ]
