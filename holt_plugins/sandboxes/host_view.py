@@ -102,16 +102,23 @@ def advice(programs: Sequence[str], toolchains: Sequence[Path], site: Site) -> s
                     "build one: setup: python3 -m venv .venv && .venv/bin/pip install -e ."
                 )
         elif found := shutil.which(program):
-            for path in _files_behind(Path(found)):
-                if not _is_visible(path, toolchains, site.hidden):
-                    needed.setdefault(_toolchain_root(path), program)
+            for folder in unseen_folders(Path(found), toolchains, site.hidden):
+                needed.setdefault(folder, program)
     if not needed:
         return ""
-    folders = ", ".join(_with_tilde(folder) for folder in (*toolchains, *needed))
+    folders = ", ".join(with_tilde(folder) for folder in (*toolchains, *needed))
     return (
         f"{next(iter(needed.values()))} is installed where the sandbox cannot see it. "
         f"Add this line to holt.yml, then restart the instance: mounts: [{folders}]"
     )
+
+
+def unseen_folders(
+    program: Path, toolchains: Sequence[Path] = (), hidden: Sequence[Path] = ()
+) -> list[Path]:
+    """The folders to mount so that the sandbox can run this program."""
+    unseen = (path for path in _files_behind(program) if not _is_visible(path, toolchains, hidden))
+    return list(dict.fromkeys(map(_toolchain_root, unseen)))
 
 
 def _files_behind(program: Path, depth: int = 3) -> Iterator[Path]:
@@ -142,5 +149,5 @@ def _toolchain_root(path: Path) -> Path:
     return prefix if is_prefix else path.parent
 
 
-def _with_tilde(path: Path) -> str:
+def with_tilde(path: Path) -> str:
     return f"~/{path.relative_to(Path.home())}" if path.is_relative_to(Path.home()) else str(path)
