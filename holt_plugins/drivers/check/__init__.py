@@ -1,0 +1,37 @@
+"""The `check` driver: a command such as a test suite, whose exit status is the verdict."""
+
+from collections.abc import Mapping
+
+from holt.api import Agent, Driver, HoltError, Outcome, Workbench
+from holt.config import values
+from holt_plugins.drivers.check.comparison import Comparison
+from holt_plugins.drivers.check.suite import Suite, Verdict
+
+
+class CheckDriver(Driver):
+    options = {"tests": values.texts, "must_fail_on_base": values.boolean}
+    needs_command = True
+    needs_scratch = True
+    default_network = "none"
+
+    def prepare(self, agent: Agent, environ: Mapping[str, str]) -> str:
+        if agent.options.get("must_fail_on_base") and not agent.options.get("tests"):
+            raise HoltError(
+                "must_fail_on_base needs tests",
+                f"{agent.name} cannot try new tests on the old code until it knows which files "
+                "are tests.",
+                "Name them beside it in holt.yml, as in:\n  tests: [tests/]",
+            )
+        return ""
+
+    def run(self, bench: Workbench) -> Outcome:
+        patterns = bench.agent.options.get("tests", ())
+        suite = Suite(bench, read_reports=bool(patterns))
+        try:
+            result = suite.run()
+            if result.problem:
+                return Outcome.rejection(result.output, f"{suite.name} {result.problem}")
+            findings = Comparison(bench, suite, result).judge() if patterns else []
+        except Verdict as verdict:
+            return verdict.outcome
+        return Outcome.approval("; ".join([f"{suite.name} passed", *findings]))
