@@ -1,0 +1,104 @@
+"""Decides who is asked about which section."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from holt_plugins.forge.matching import Match, Matcher
+from holt_plugins.forge.plan import Section
+from holt_plugins.forge.specialists import ENRICHMENT, GENERALIST, ORACLE, Specialist
+
+
+@dataclass(frozen=True, kw_only=True)
+class Limits:
+    """A match needs a score of `threshold`, and `share_of_best` of the best one's evidence.
+
+    Where none has, the best guess is taken if it scores `guess_threshold`.
+    """
+
+    threshold: float = 0.3
+    guess_threshold: float = 0.1
+    max_per_section: int = 3
+    max_total: int = 8
+    share_of_best: float = 0.5
+    exhaustive: bool = False
+
+
+EXHAUSTIVE = Limits(
+    threshold=0.15, max_per_section=5, max_total=12, share_of_best=0.2, exhaustive=True
+)
+
+
+@dataclass(frozen=True)
+class Assignment:
+    section: Section
+    match: Match
+
+    @property
+    def specialist(self) -> Specialist:
+        return self.match.specialist
+
+    @property
+    def name(self) -> str:
+        """Unique in the plan, and safe as a file name."""
+        return f"{self.section.slug}.{self.specialist.name}"
+
+
+@dataclass(frozen=True)
+class Selection:
+    """`chosen` is in the plan's order. `over_cap` counts the matches that `max_total` cut."""
+
+    chosen: Sequence[Assignment]
+    over_cap: int
+    unmatched: Sequence[Section]
+
+
+def assign(
+    sections: Sequence[Section], specialists: Mapping[str, Specialist], limits: Limits
+) -> Selection:
+    """The oracle is asked only if it is among `specialists`."""
+    eligible = {
+        name: specialist
+        for name, specialist in specialists.items()
+        if limits.exhaustive or specialist.tier == ENRICHMENT
+    }
+    matcher = Matcher(eligible.values())
+    candidates, unmatched = [], []
+    for section in sections:
+        matches = _worth_asking(matcher.matches(section), limits)
+        if not matches and GENERALIST in eligible:
+            matches = [Match(eligible[GENERALIST], 0)]
+        if not matches:
+            unmatched.append(section)
+        candidates += [Assignment(section, match) for match in matches]
+    candidates.sort(key=lambda it: -it.match.evidence)
+    if ORACLE in eligible:
+        _add_second_opinion(candidates, eligible[ORACLE], limits)
+    chosen = sorted(candidates[: limits.max_total], key=lambda it: it.section.line)
+    return Selection(chosen, len(candidates) - len(chosen), unmatched)
+
+
+def _worth_asking(matches: Sequence[Match], limits: Limits) -> list[Match]:
+    if not matches or matches[0].score < limits.guess_threshold:
+        return []
+    # A user's few topics cannot gather as much evidence as a built-in vocabulary does.
+    bar = matches[0].evidence * limits.share_of_best
+    strong = [
+        match
+        for match in matches
+        if (match.evidence >= bar or match.specialist.is_custom) and match.score >= limits.threshold
+    ]
+    strong.sort(key=lambda match: not match.specialist.is_custom)
+    return (strong or [matches[0]])[: limits.max_per_section]
+
+
+def _add_second_opinion(ranked: list[Assignment], oracle: Specialist, limits: Limits) -> None:
+    """The oracle follows the best match whose section has room for it."""
+    if any(it.specialist is oracle for it in ranked):  # the user gave it topics
+        return
+    taken = Counter(it.section.line for it in ranked)
+    for at, best in enumerate(ranked):
+        if taken[best.section.line] < limits.max_per_section:
+            second = Match(oracle, best.match.evidence, best.match.words)
+            ranked.insert(at + 1, Assignment(best.section, second))
+            return

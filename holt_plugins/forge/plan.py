@@ -1,0 +1,170 @@
+"""A plan: a Markdown file, read without loss and cut into sections."""
+
+import codecs
+import hashlib
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from markdown_it.token import Token
+
+from holt.api import HoltError
+from holt.text import first_line, readable
+from holt_plugins.forge import markdown, quotes
+
+MAX_PLAN_BYTES = 1024 * 1024
+MAX_PLAN_LINES = 50_000
+#: Text above the first section is a section too, from this many words on.
+_LONG_INTRODUCTION = 80
+_WIDE_CODECS = ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be")
+_UNSEEN = re.compile(r"<!--.*?(?:-->|\Z)|\]\([^()\s]*\)|\bhttps?://\S+", re.DOTALL)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Section:
+    """`lines` index `Plan.lines`; `line` is where it starts in the file, counted from 1.
+
+    `slug` is safe as a file name, and unique in the plan. `prose` and `code` are what a reader
+    sees under the title.
+    """
+
+    title: str
+    slug: str
+    line: int
+    lines: range
+    prose: str
+    code: str
+
+
+class _Heading(NamedTuple):
+    token: int
+    line: int
+    level: int
+    title: str
+
+
+class Plan:
+    """`data` is the file's bytes, and `lines` its text less the quotes of an earlier forge."""
+
+    def __init__(self, name: str, data: bytes) -> None:
+        self.name = name
+        self.data = data
+        self.sha256 = hashlib.sha256(data).hexdigest()
+        text, self._codec, self._errors = _decode(name, data)
+        as_saved = markdown.split_lines(text)
+        if len(as_saved) > MAX_PLAN_LINES:
+            raise _too_large(f"{MAX_PLAN_LINES:,} lines")
+        self.lines = markdown.split_lines(quotes.remove(text))
+        self.sections = list(_sections(Path(name).stem, self.lines, _numbers(self.lines, as_saved)))
+
+    def text_of(self, section: Section | None = None) -> str:
+        lines = self.lines[section.lines.start : section.lines.stop] if section else self.lines
+        return readable("".join(lines)).replace("\r\n", "\n")
+
+    def enriched(self, findings: Mapping[Section, str]) -> bytes:
+        """A copy with each text quoted at the end of its section, in the plan's own encoding."""
+        spelt = {
+            section.lines: text.encode(self._codec, "xmlcharrefreplace").decode(self._codec)
+            for section, text in findings.items()
+        }
+        return quotes.insert(self.lines, spelt).encode(self._codec, self._errors)
+
+
+def read_plan(path: Path) -> Plan:
+    try:
+        with open(path, "rb") as file:
+            data = file.read(MAX_PLAN_BYTES + 1)
+    except OSError as error:
+        raise HoltError(
+            "cannot read the plan", f"{path}: {error.strerror}.", "Check the path."
+        ) from error
+    if len(data) > MAX_PLAN_BYTES:
+        raise _too_large(f"{MAX_PLAN_BYTES >> 20} MiB")
+    plan = Plan(readable(path.name), data)
+    if not plan.sections:
+        raise HoltError("the plan is empty", f"{path} has no text.", "Write the plan in Markdown.")
+    return plan
+
+
+def _too_large(limit: str) -> HoltError:
+    return HoltError(
+        "the plan is too large",
+        f"A plan may have up to {limit}, and this one has more.",
+        "Split it, and forge each part.",
+    )
+
+
+def _decode(name: str, data: bytes) -> tuple[str, str, str]:
+    """The text, and the codec and error handler that turn it into the same bytes again."""
+    codec = next((it for it in _WIDE_CODECS if data.startswith("\ufeff".encode(it))), "")
+    if not codec and len(data) > 1 and data[:2].count(0) == 1:
+        codec = "utf-16-be" if data[0] == 0 else "utf-16-le"
+    errors = "surrogatepass" if codec else "surrogateescape"
+    if not codec:
+        is_utf8 = data.startswith(codecs.BOM_UTF8) or data.decode(errors="ignore").encode() == data
+        codec = "utf-8" if is_utf8 else "cp1252"
+    try:
+        if "\0" not in (text := data.decode(codec, errors)):
+            return text, codec, errors
+    except UnicodeDecodeError:
+        pass
+    raise HoltError("the plan is not text", f"{name} holds binary data.", "Save it as Markdown.")
+
+
+def _numbers(lines: Sequence[str], as_saved: Sequence[str]) -> list[int]:
+    """The number that each of `lines` has in the file, where quotes may lie between them."""
+    saved = enumerate(as_saved, 1)
+    return [next(number for number, it in saved if it.startswith(line)) for line in lines]
+
+
+def _sections(name: str, lines: Sequence[str], numbers: Sequence[int]) -> Iterator[Section]:
+    tokens = markdown.parse_document(lines)
+    headings = [
+        _Heading(index, markdown.span(token).start, *found)
+        for index, token in enumerate(tokens)
+        if (found := markdown.heading_at(tokens, index))
+    ]
+    cuts = _cuts(headings)
+    end = _Heading(len(tokens), len(lines), 0, "")
+    opening = headings[0] if headings and headings[0] not in cuts else _Heading(0, 0, 0, name)
+    introduction = " ".join(_content(tokens[: [*cuts, end][0].token]))
+    if len(introduction.split()) >= (_LONG_INTRODUCTION if cuts else 1):
+        cuts.insert(0, opening._replace(token=0))
+    slugs: Counter[str] = Counter()
+    for heading, following in zip(cuts, [*cuts, end][1:], strict=True):
+        prose, code = _content(tokens[heading.token : following.token], heading)
+        title = first_line(readable(heading.title), 200) or "(untitled)"
+        slugs[slug := _slug(title)] += 1
+        yield Section(
+            title=title,
+            slug=slug if slugs[slug] == 1 else f"{slug}_{slugs[slug]}",
+            line=numbers[heading.line],
+            lines=range(heading.line, following.line),
+            prose=prose,
+            code=code,
+        )
+
+
+def _cuts(headings: Sequence[_Heading]) -> list[_Heading]:
+    """The headings that begin sections: each H2, or else the top level below a lone title."""
+    levels = Counter(heading.level for heading in headings)
+    level = 1 if levels[1] > 1 and not levels[2] else min(set(levels) - {1}, default=1)
+    cuts = [heading for heading in headings if heading.level <= level]
+    return cuts[1:] if cuts and cuts[0].level < level else cuts
+
+
+def _content(tokens: Sequence[Token], title: _Heading | None = None) -> tuple[str, str]:
+    if title and 0 < title.level < markdown.BOLD:
+        tokens = [token for token in tokens if markdown.span(token).start != title.line]
+    prose = (_UNSEEN.sub(" ", it.content) for it in tokens if it.type in ("inline", "html_block"))
+    code = (token.content for token in tokens if token.type in ("fence", "code_block"))
+    return "\n".join(prose), "\n".join(code)
+
+
+def _slug(title: str) -> str:
+    letters = unicodedata.normalize("NFKD", title).encode("ascii", "ignore").decode().lower()
+    return "-".join(re.findall(r"[a-z0-9]+", letters))[:60].rstrip("-") or "section"
