@@ -15,6 +15,7 @@ BOLD = 7
 
 # Inline markup is most of the cost of parsing, and matters only in titles.
 _BLOCKS = MarkdownIt("commonmark").disable("inline")
+_BLOCKS_WITHOUT_HTML = MarkdownIt("commonmark", {"html": False}).disable(["inline", "reference"])
 _INLINE = MarkdownIt("commonmark")
 
 
@@ -25,6 +26,11 @@ def split_lines(text: str) -> list[str]:
 
 def parse(lines: Sequence[str]) -> list[Token]:
     return _BLOCKS.parse("".join(lines))
+
+
+def parse_without_html(lines: Sequence[str]) -> list[Token]:
+    """The blocks as they would be with all HTML and link definitions escaped."""
+    return _BLOCKS_WITHOUT_HTML.parse("".join(lines))
 
 
 def parse_document(lines: Sequence[str]) -> list[Token]:
