@@ -86,7 +86,8 @@ def _worth_asking(matches: Sequence[Match], limits: Limits) -> list[Match]:
     strong = [
         match
         for match in matches
-        if (match.evidence >= bar or match.specialist.is_custom) and match.score >= limits.threshold
+        if match.score >= limits.threshold
+        and (match.evidence >= bar or match.is_in_title or match.specialist.is_custom)
     ]
     strong.sort(key=lambda match: not match.specialist.is_custom)
     return (strong or [matches[0]])[: limits.max_per_section]

@@ -34,10 +34,9 @@ def parse_without_html(lines: Sequence[str]) -> list[Token]:
 
 
 def parse_document(lines: Sequence[str]) -> list[Token]:
-    """The same for a whole file, which may open with a byte order mark and front matter."""
-    lines = [line.removeprefix("\ufeff") for line in lines[:1]] + list(lines[1:])
+    """The same for a whole file, which may open with front matter."""
     skipped = _front_matter_length(lines)
-    return parse([" \n"] * skipped + lines[skipped:])
+    return parse([*[" \n"] * skipped, *lines[skipped:]])
 
 
 def span(token: Token) -> range:

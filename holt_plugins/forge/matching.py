@@ -41,11 +41,12 @@ _STEMMER = snowballstemmer.stemmer("english")
 
 @dataclass(frozen=True)
 class Match:
-    """`words` earned the evidence, the weightiest first."""
+    """`words` earned the evidence, the weightiest first. `is_in_title` is said of a topic."""
 
     specialist: Specialist
     evidence: float
     words: tuple[str, ...] = ()
+    is_in_title: bool = False
 
     @property
     def score(self) -> float:
@@ -83,10 +84,12 @@ class Matcher:
         for term, count in uses.items():
             saturated = count * (_SATURATION + 1) / (count + _SATURATION)
             earned[term.specialist][spelling[term]] += _WEIGHTS[term.kind][0] * saturated
-        for term, spelt in dict(self._find(_words(section.title))).items():
+        title = dict(self._find(_words(section.title)))
+        in_title = {term.specialist for term in title if term.kind == "topics"}
+        for term, spelt in title.items():
             earned[term.specialist][spelling.get(term, spelt)] += _WEIGHTS[term.kind][1]
         found = [
-            Match(self._specialists[name], evidence, _weightiest(by_word))
+            Match(self._specialists[name], evidence, _weightiest(by_word), name in in_title)
             for name, by_word in earned.items()
             if (evidence := sum(by_word.values()))
         ]

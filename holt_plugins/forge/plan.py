@@ -20,6 +20,7 @@ MAX_PLAN_BYTES = 1024 * 1024
 MAX_PLAN_LINES = 50_000
 #: Text above the first section is a section too, from this many words on.
 _LONG_INTRODUCTION = 80
+_BOM = "\ufeff"
 _WIDE_CODECS = ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be")
 _UNSEEN = re.compile(r"<!--.*?(?:-->|\Z)|\]\([^()\s]*\)|\bhttps?://\S+", re.DOTALL)
 
@@ -55,6 +56,8 @@ class Plan:
         self.data = data
         self.sha256 = hashlib.sha256(data).hexdigest()
         text, self._codec, self._errors = _decode(name, data)
+        self._mark = _BOM if text.startswith(_BOM) else ""
+        text = text.removeprefix(_BOM)
         as_saved = markdown.split_lines(text)
         if len(as_saved) > MAX_PLAN_LINES:
             raise _too_large(f"{MAX_PLAN_LINES:,} lines")
@@ -71,7 +74,7 @@ class Plan:
             section.lines: text.encode(self._codec, "xmlcharrefreplace").decode(self._codec)
             for section, text in findings.items()
         }
-        return quotes.insert(self.lines, spelt).encode(self._codec, self._errors)
+        return (self._mark + quotes.insert(self.lines, spelt)).encode(self._codec, self._errors)
 
 
 def read_plan(path: Path) -> Plan:
@@ -100,7 +103,7 @@ def _too_large(limit: str) -> HoltError:
 
 def _decode(name: str, data: bytes) -> tuple[str, str, str]:
     """The text, and the codec and error handler that turn it into the same bytes again."""
-    codec = next((it for it in _WIDE_CODECS if data.startswith("\ufeff".encode(it))), "")
+    codec = next((it for it in _WIDE_CODECS if data.startswith(_BOM.encode(it))), "")
     if not codec and len(data) > 1 and data[:2].count(0) == 1:
         codec = "utf-16-be" if data[0] == 0 else "utf-16-le"
     errors = "surrogatepass" if codec else "surrogateescape"

@@ -19,16 +19,16 @@ def insert(lines: Sequence[str], quotes: Mapping[range, str]) -> str:
     """Quote each text at the end of its range of lines."""
     tokens = markdown.parse_document(lines)
     newline = next((found[0] for line in lines if (found := _ENDING.search(line))), "\n")
-    enriched = list(lines)
+    before = [""] * (len(lines) + 1)
     for section, text in quotes.items():
         at, needs_blank = _place(lines, tokens, section)
         body = [f"> {line}".rstrip() for line in text.split("\n")]
         quote = [*(["", _BEGIN_AFTER_BLANK] if needs_blank else [_BEGIN]), *body, ">", _END]
-        if ending := _ENDING.search(lines[at - 1]):
-            enriched[at - 1] += "".join(line + ending[0] for line in quote)
+        if ending := _ENDING.search(lines[at - 1] if at else newline):
+            before[at] += "".join(line + ending[0] for line in quote)
         else:  # a text with no final newline still has none
-            enriched[at - 1] += "".join(newline + line for line in quote)
-    return "".join(enriched)
+            before[at] += "".join(newline + line for line in quote)
+    return "".join(quote + line for quote, line in zip(before, [*lines, ""], strict=True))
 
 
 def remove(text: str) -> str:
@@ -65,7 +65,7 @@ def _place(lines: Sequence[str], tokens: Sequence[Token], section: range) -> tup
     if last is None or last.type not in ("fence", "html_block"):
         return section.stop, False
     start = markdown.span(last).start
-    block = [line.lstrip("\ufeff").rstrip("\r\n") + "\n" for line in lines[start:]]
+    block = [line.rstrip("\r\n") + "\n" for line in lines[start:]]
     for gap in ([], ["\n"]):
         if markdown.parse([*block, *gap, "> quote"])[-1].type == "blockquote_close":
             return section.stop, bool(gap)

@@ -33,9 +33,7 @@ class Research:
     max_concurrent: int
     stale_after: float
     _stop: Stop = field(default_factory=Stop)
-    _news: queue.SimpleQueue[tuple[str, _News]] = field(
-        default_factory=queue.SimpleQueue
-    )
+    _news: queue.SimpleQueue[tuple[str, _News]] = field(default_factory=queue.SimpleQueue)
     _stale_at: dict[str, float] = field(default_factory=dict)
 
     def run(self, jobs: Mapping[str, Callable[[], Job]], deadline: float) -> None:

@@ -1,0 +1,168 @@
+"""One forge of one plan, from its assignments to the enriched copy."""
+
+import dataclasses
+import functools
+import time
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from holt.api import Agent, Command, HoltError, Outcome, Task
+from holt.durations import format_duration
+from holt.jobs.job import Job
+from holt.text import first_line
+from holt_plugins.forge import brief, findings
+from holt_plugins.forge.assignment import Assignment
+from holt_plugins.forge.checkpoint import Record
+from holt_plugins.forge.citations import Citations
+from holt_plugins.forge.output import ENRICHED, Output
+from holt_plugins.forge.plan import Plan, Section
+from holt_plugins.forge.research import Research
+from holt_plugins.forge.settings import Settings
+from holt_plugins.forge.staffing import Staff
+from holt_plugins.runner.snapshot import Snapshot, snapshot_of
+
+#: Getting ready may take this long before it comes out of the time for work.
+SETUP_ALLOWANCE = 300
+DONE = "done"
+
+
+def result_name(task: str) -> str:
+    return f"research/{task}.md"
+
+
+class Session:
+    """The checkpoint is saved after every task, so even a killed forge keeps what finished."""
+
+    def __init__(
+        self, command: Command, plan: Plan, chosen: Sequence[Assignment], output: Output
+    ) -> None:
+        self._command = command
+        self._plan = plan
+        self._tasks = {assignment.name: assignment for assignment in chosen}
+        self._output = output
+        self._records = output.checkpoint.tasks
+        self._results: dict[str, str] = {}
+        for name in self._tasks:
+            self._keep_or_reset(name)
+        output.save()
+
+    @property
+    def pending(self) -> list[str]:
+        return [name for name in self._tasks if self._records[name].status == "pending"]
+
+    def research(
+        self, root: Path, staff: Staff, agents: Mapping[str, Agent], settings: Settings
+    ) -> None:
+        began = time.monotonic()
+        with snapshot_of(root, self._command.say) as snapshot:
+            self._prepare(snapshot, agents)
+            context = {"plan.md": self._plan.text_of(), **brief.read_echoes(root)}
+
+            def job_for(name: str) -> Job:
+                agent = agents[self._tasks[name].specialist.name]
+                brief.write_context(inputs := snapshot.folder / "inputs" / name, context)
+                goal = brief.goal_for(self._plan, self._tasks[name], has_echoes=len(context) > 1)
+                return Job(
+                    id=name,
+                    agent=agent,
+                    config=staff.config_for(agent),
+                    task=Task(
+                        claim_type="claim",
+                        goal=goal,
+                        mode="solve",
+                        budget_usd=settings.usd_per_task,
+                    ),
+                    base=snapshot.base,
+                    start=snapshot.base,
+                    ref=f"refs/holt/forge/{name}",
+                    input_dir=inputs,
+                    log_path=self._output.folder / "logs" / f"{name}.log",
+                )
+
+            best_first = sorted(self.pending, key=lambda name: -self._tasks[name].match.evidence)
+            Research(
+                runner=snapshot.runner,
+                say=self._command.say,
+                warn=self._command.warn,
+                on_end=functools.partial(
+                    self._take, Citations(snapshot.runner.store, snapshot.base)
+                ),
+                max_concurrent=settings.max_concurrent,
+                stale_after=settings.stale_after,
+            ).run(
+                {name: functools.partial(job_for, name) for name in best_first},
+                deadline=min(time.monotonic(), began + SETUP_ALLOWANCE) + settings.timeout,
+            )
+        self.give_up("timeout", f"it did not finish within {format_duration(settings.timeout)}")
+
+    def give_up(self, status: str, reason: str) -> None:
+        for name in self.pending:
+            self._update(name, status=status, reason=reason)
+
+    def merge(self) -> bytes:
+        """Write the enriched plan, which with no findings is a copy of the plan."""
+        quotes: dict[Section, list[str]] = defaultdict(list)
+        for name, task in self._tasks.items():
+            if text := self._results.get(name):
+                quote = findings.as_quote(task.specialist.name, text, result_name(name))
+                quotes[task.section].append(quote)
+        merged = {section: "\n\n".join(parts) for section, parts in quotes.items()}
+        data = self._plan.enriched(merged) if merged else self._plan.data
+        self._output.checkpoint.enriched_sha256 = self._output.write(ENRICHED, data)
+        self._output.save()
+        return data
+
+    def _keep_or_reset(self, name: str) -> None:
+        asked = brief.digest_of(self._plan, self._tasks[name])
+        record = self._records.get(name)
+        if record and record.status == DONE:
+            if record.input_sha256 != asked:
+                self._command.say(f"  {name}: its section or specialist has changed")
+            elif text := self._output.read_intact(result_name(name), record.sha256):
+                self._results[name] = text
+                self._command.say(f"✓ {name}: kept from the earlier run")
+                return
+            else:
+                self._command.warn(f"{result_name(name)} is missing or changed, and is redone.")
+        self._records[name] = Record(status="pending", input_sha256=asked)
+
+    def _prepare(self, snapshot: Snapshot, agents: Mapping[str, Agent]) -> None:
+        """An agent that cannot run fails its own tasks, and no others."""
+        waiting = {name: agents[self._tasks[name].specialist.name] for name in self.pending}
+        checked: list[Agent] = []
+        for agent in waiting.values():
+            if agent in checked:
+                continue
+            checked.append(agent)
+            try:
+                snapshot.runner.prepare(agent, self._command.say)
+            except HoltError as error:
+                self._command.warn(str(error))
+                for name in [name for name, its in waiting.items() if its == agent]:
+                    self._update(name, status="failed", reason=error.title)
+
+    def _take(self, citations: Citations, name: str, outcome: Outcome) -> None:
+        task, text = self._tasks[name], ""
+        is_answer = outcome.status == DONE and outcome.structural_type not in (
+            "Failure",
+            "Question",
+        )
+        if is_answer:
+            report = citations.marked((outcome.payload or "")[: findings.MAX_REPORT])
+            text = findings.as_file(f"{task.section.title}: {task.specialist.name}", report)
+        if text:
+            sha256 = self._output.write(result_name(name), text.encode())
+            self._results[name] = text
+            self._update(name, status=DONE, sha256=sha256, cost_usd=outcome.cost_usd)
+        else:
+            reason = "it reported nothing" if is_answer else " ".join(outcome.summary.split())
+            self._update(name, status="failed", reason=reason[:500], cost_usd=outcome.cost_usd)
+        count = f"{len(self._tasks) - len(self.pending)} of {len(self._tasks)}"
+        said = DONE if text else first_line(self._records[name].reason, 200)
+        self._command.say(f"{'✓' if text else '✗'} {name}: {said} ({count})")
+
+    def _update(self, name: str, **fields: Any) -> None:
+        self._records[name] = dataclasses.replace(self._records[name], **fields)
+        self._output.save()
