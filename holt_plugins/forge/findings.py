@@ -46,7 +46,8 @@ def _by_heading(report: str) -> dict[str, str]:
             lines[at] = "" if heading or not title else f"\n**{title}**\n\n"
     texts = dict.fromkeys((_UNSORTED, *HEADINGS), "")
     for start, end in itertools.pairwise([*starts, len(lines)]):
-        if not _NOTHING.fullmatch((text := "".join(lines[start:end]).strip("\n"))[:200]):
+        text = "".join(lines[start:end]).strip("\n")
+        if len(text) > 200 or not _NOTHING.fullmatch(text):
             texts[starts[start]] += f"\n\n{text}"
     return {heading: text.strip("\n") for heading, text in texts.items() if text}
 

@@ -45,7 +45,7 @@ def span(token: Token) -> range:
 
 
 def heading_at(tokens: Sequence[Token], index: int) -> tuple[int, str] | None:
-    """The level and plain title of the heading that opens there, unless it is in a list or quote."""
+    """The level and plain title of the heading that opens there, outside any list or quote."""
     token = tokens[index]
     if token.level == 0 and token.type == "heading_open":
         return int(token.tag[1]), _plain(tokens[index + 1].content)

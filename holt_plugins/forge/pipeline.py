@@ -13,6 +13,7 @@ from holt_plugins.forge.plan import Plan
 from holt_plugins.forge.session import DONE, Session
 from holt_plugins.forge.settings import load_settings
 from holt_plugins.forge.staffing import Staff
+from holt_plugins.runner.attend import signals_interrupt
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,7 +67,7 @@ class Forge:
         """A specialist that fails is a warning. Only an interrupt or bad input is raised."""
         request, plan = self._request, self._plan
         output = self._earlier or new_output(request.root, request.out)
-        with holding(output.folder, request.path):
+        with holding(output.folder, request.path), signals_interrupt():
             checkpoint = output.checkpoint
             checkpoint.plan_file = plan_name(request.root, request.path)
             checkpoint.plan_sha256 = plan.sha256

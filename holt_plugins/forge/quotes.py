@@ -22,7 +22,7 @@ def insert(lines: Sequence[str], quotes: Mapping[range, str]) -> str:
     before = [""] * (len(lines) + 1)
     for section, text in quotes.items():
         at, needs_blank = _place(lines, tokens, section)
-        body = [f"> {line}".rstrip() for line in text.split("\n")]
+        body = [_quoted(line) for line in text.split("\n")]
         quote = [*(["", _BEGIN_AFTER_BLANK] if needs_blank else [_BEGIN]), *body, ">", _END]
         if ending := _ENDING.search(lines[at - 1] if at else newline):
             before[at] += "".join(line + ending[0] for line in quote)
@@ -40,6 +40,12 @@ def remove(text: str) -> str:
         if token.type == "blockquote_open" and token.level == 0:
             _erase_within(lines, markdown.span(token))
     return "".join(lines)
+
+
+def _quoted(line: str) -> str:
+    quoted = f"> {line}".rstrip()
+    # A specialist may show a marker as code. One more space, and it marks nothing.
+    return f">  {line}" if quoted in (_BEGIN, _BEGIN_AFTER_BLANK, _END) else quoted
 
 
 def _erase_within(lines: list[str], blockquote: range) -> None:
