@@ -18,7 +18,7 @@ class Recorder(http.server.BaseHTTPRequestHandler):
 
     def reply(self, body=b"hello", status=200, **headers):
         self.send_response(status)
-        for name, value in {"Content-Length": len(body), "Connection": "close", **headers}.items():
+        for name, value in {"Content_Length": len(body), "Connection": "close", **headers}.items():
             self.send_header(name.replace("_", "-"), str(value))
         self.end_headers()
         self.wfile.write(body)
