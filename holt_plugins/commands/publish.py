@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from holt import plugins
-from holt.api import HoltError, Lister, ShowOne, Workspace
-from holt.publishing import Destination
+from holt.api import Destination, HoltError, Lister, ShowOne, Workspace
 from holt_plugins.runner.settings import setting
 
 if TYPE_CHECKING:

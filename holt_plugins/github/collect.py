@@ -26,6 +26,7 @@ Files = dict[str, object]
 _NOUNS = {"issue": "an issue", "pr": "a pull request"}
 _EVERY_FILE = (
     "pr-fix.schema.json",
+    "github/issue_comments.json",
     *(f"github/{name}.json" for name in ("issue", "comments", "pr", "reviews", "review_threads")),
     *(
         f"github/{name}"

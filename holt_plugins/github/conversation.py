@@ -4,8 +4,7 @@ import hashlib
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
-from holt.api import HoltError
-from holt.publishing import PublishAction
+from holt.api import HoltError, PublishAction
 from holt.text import to_bytes
 from holt_plugins.github.client import Client, Json
 from holt_plugins.github.markdown import compose

@@ -36,6 +36,11 @@ class PullTarget:
     def is_from_fork(self) -> bool:
         return self.push_url != self.clone_url
 
+    @property
+    def base_source(self) -> str:
+        """Where a private clone of `push_url` fetches the base."""
+        return self.clone_url if self.is_from_fork else "origin"
+
 
 def locate(client: Client, target: str, workspace: Path) -> PullTarget:
     """Refuses a target that cannot take a push and a pull request."""

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from holt.api import HoltError, UsageError
-from holt.publishing import Publication, PublishAction
+from holt.api import HoltError, Publication, PublishAction, UsageError
 from holt.text import printable, tail
 from holt.workspace.git import users_git
+from holt_plugins.publishers import large_files
 from holt_plugins.publishers.clone import PrivateClone, no_such_branch
 
 LOG = logging.getLogger("holt.publish")
@@ -101,7 +101,7 @@ def carry_out(
             "created_commit", f"Commit it as {push.commit[:12]}", {"commit": push.commit}
         )
     if not dry_run:
-        clone.push_large_files(push.commit, known)
+        large_files.upload(clone, push.commit, known)
         clone.push(push.commit, f"refs/heads/{push.branch}", push.tip)
     if not push.tip:
         yield PublishAction("created_branch", f"Create the branch {push.branch}", facts)
@@ -118,7 +118,8 @@ def _holds(clone: PrivateClone, tip: str, work: Publication) -> bool:
 def _commit_patch(clone: PrivateClone, work: Publication, parent: str) -> str:
     """Return the new commit, or `parent` if the patch changes nothing there."""
     git = clone.git.with_env(**clone.workspace._identity())
-    apply = ("apply", "--cached", "--whitespace=nowarn", work.patch or "")
+    within = f"--directory={work.metadata.get('directory', '')}"
+    apply = ("apply", "--cached", "--whitespace=nowarn", within, work.patch or "")
     git("read-tree", parent)
     if (done := git.run(*apply, "--3way", check=False)).returncode:
         git("read-tree", parent)
@@ -129,6 +130,7 @@ def _commit_patch(clone: PrivateClone, work: Publication, parent: str) -> str:
             f"{clone.remote.redact(tail(done.stderr, 2000)).strip()}\n\nNothing was pushed.",
             "Push the commits that the work builds on, or pull and run the agent again.",
         )
+    large_files.swap_for_pointers(clone, parent)
     tree = git("write-tree")
     if tree == git("rev-parse", f"{parent}^{{tree}}"):
         return parent

@@ -94,47 +94,26 @@ class PrivateClone:
     def default_branch(self) -> str:
         """The branch that the remote's HEAD names, else `main` or `master`; '' if none exists."""
         usual = ("refs/heads/main", "refs/heads/master")
-        listed = self._talk("read", "ls-remote", "--symref", "origin", "HEAD", *usual)
+        listed = self.talk("read", "ls-remote", "--symref", "origin", "HEAD", *usual)
         found = re.search(r"refs/heads/(\S+)", listed)
         return found[1] if found else ""
 
     def listed(self, ref: str, source: str = "origin") -> bool:
-        return ref in self._talk("read", "ls-remote", source, ref).split()
+        return ref in self.talk("read", "ls-remote", source, ref).split()
 
     def fetch(self, ref: str, source: str = "origin") -> str:
         """Fetch a ref to the same name here. Return its commit, or '' if the remote has none."""
         if not self.listed(ref, source):
             return ""
-        self._talk(
+        self.talk(
             "read", "fetch", "--quiet", "--no-tags", "--update-shallow", source, f"+{ref}:{ref}"
         )
         return self.git("rev-parse", ref)
 
     def push(self, commit: str, ref: str, expected: str) -> None:
         """Move a ref, but only if it is still at `expected` ('' for absent)."""
-        self._talk(
+        self.talk(
             "push to", "push", f"--force-with-lease={ref}:{expected}", "origin", f"{commit}:{ref}"
-        )
-
-    def push_large_files(self, commit: str, known: list[str]) -> None:
-        """Upload the Git LFS content that the new commits point to."""
-        pointer = "-G^oid sha256:[0-9a-f]{64}$"
-        if not (
-            self.lfs_storage
-            and self.git("log", "-1", "--format=%H", pointer, commit, "--not", *known)
-        ):
-            return
-        for number, each in enumerate(known):  # git-lfs skips what remote-tracking refs hold
-            self.git("update-ref", f"refs/remotes/origin/known-{number}", each)
-        self.git("update-ref", "HEAD", commit)  # where git-lfs looks for .lfsconfig
-        self._talk(
-            "upload large files to",
-            "-c",
-            f"lfs.storage={self.lfs_storage}",
-            "lfs",
-            "push",
-            "origin",
-            commit,
         )
 
     def lend_to_user(self, ref: str, kept_as: str) -> None:
@@ -142,7 +121,13 @@ class PrivateClone:
         self.users(
             *("-c", f"core.hooksPath={os.devnull}", "-c", "protocol.file.allow=always"),
             *("fetch", "--quiet", "--no-tags", "--no-prune", "--no-write-fetch-head"),
-            *("--no-auto-gc", "--no-recurse-submodules", self.git.cwd, f"+{ref}:{kept_as}"),
+            *(
+                "--no-auto-gc",
+                "--update-shallow",
+                "--no-recurse-submodules",
+                self.git.cwd,
+                f"+{ref}:{kept_as}",
+            ),
         )
 
     def contains(self, tip: str, commit: str) -> bool:
@@ -151,7 +136,8 @@ class PrivateClone:
             and self.git.maybe("merge-base", "--is-ancestor", commit, tip) is not None
         )
 
-    def _talk(self, doing: str, *args: str) -> str:
+    def talk(self, doing: str, *args: str) -> str:
+        """Run a command that reaches the remote."""
         done = self.git.run(*args, check=False)
         if done.returncode:
             raise GitError(

@@ -5,8 +5,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from holt.api import HoltError
-from holt.publishing import Destination, Publication, PublishAction, Publisher
+from holt.api import Destination, HoltError, Publication, PublishAction, Publisher
 from holt.workspace.git import users_git
 from holt_plugins.publishers.branches import carry_out, plan_push, require_success
 from holt_plugins.publishers.clone import Remote, no_such_branch, private_clone, remote_url

@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Iterator
 
-from holt.publishing import Destination, Publication, PublishAction, Publisher
+from holt.api import Destination, Publication, PublishAction, Publisher
 from holt_plugins.github.client import Client
 from holt_plugins.github.conversation import Conversation
 from holt_plugins.github.pr_fix import read_replies

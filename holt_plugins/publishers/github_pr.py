@@ -4,8 +4,7 @@ import contextlib
 import dataclasses
 from collections.abc import Iterator
 
-from holt.api import HoltError
-from holt.publishing import Destination, Publication, PublishAction, Publisher
+from holt.api import Destination, HoltError, Publication, PublishAction, Publisher
 from holt_plugins.github.client import Client, Json
 from holt_plugins.github.conversation import Conversation
 from holt_plugins.github.markdown import compose, defuse_line
@@ -117,8 +116,7 @@ class _Sending:
         yield from rest
 
     def _base_tip(self) -> str:
-        source = self.target.clone_url if self.target.is_from_fork else "origin"
-        if not (tip := self.clone.fetch(f"refs/heads/{self.target.base}", source)):
+        if not (tip := self.clone.fetch(f"refs/heads/{self.target.base}", self.target.base_source)):
             raise no_such_branch(self.target.base, self.target.repository)
         return tip
 

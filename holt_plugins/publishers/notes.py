@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from holt.publishing import PublishAction
+from holt.api import PublishAction
+from holt.receipts.notes import NOTES_REF
 from holt.workspace.git import GitError
 from holt_plugins.publishers.clone import PrivateClone
 
-NOTES_REF = "refs/notes/holt"
 _ATTEMPTS = 5
 
 

@@ -13,9 +13,17 @@ from pathlib import Path
 from typing import Any
 
 from holt import plugins
-from holt.api import Blackboard, HoltError, Workflow, Workspace
+from holt.api import (
+    Blackboard,
+    Destination,
+    HoltError,
+    Publication,
+    PublishAction,
+    Publisher,
+    Workflow,
+    Workspace,
+)
 from holt.files import holt_home, locked, private_folder, write_atomically
-from holt.publishing import Destination, Publication, PublishAction, Publisher
 from holt_plugins.publishers.branches import require_branch_name
 from holt_plugins.publishers.clone import Remote
 from holt_plugins.publishers.git import target_in

@@ -4,9 +4,8 @@ import re
 from pathlib import Path
 from typing import Any
 
-from holt.api import Blackboard, HoltError, Workflow, Workspace
+from holt.api import Blackboard, HoltError, Publication, Workflow, Workspace
 from holt.files import private_folder
-from holt.publishing import Publication
 from holt.text import first_line
 from holt.workspace.delivery import diff_range
 from holt_plugins.github.issue_goal import issue_of
@@ -31,8 +30,9 @@ def from_folder(folder: Path) -> Publication:
         metadata["issue"] = found[1] or found[2]
     if not metadata.get("branch") and (found := _BRANCH_LINE.search(summary)):
         metadata["branch"] = found[1]
-    base = _scalars(manifest.get("base")).get("commit", "")
-    metadata["base"] = base if re.fullmatch("[0-9a-f]{40,64}", base) else ""
+    base = {"commit": "", "directory": "", **_scalars(manifest.get("base"))}
+    metadata["base"] = base["commit"] if re.fullmatch("[0-9a-f]{40,64}", base["commit"]) else ""
+    metadata["directory"] = base["directory"]
     metadata.pop("workflow_id", None)
     title = first_line(metadata.get("title") or summary.lstrip("# "), _TITLE_WIDTH)
     patch = output_file(folder, "diff.patch")
