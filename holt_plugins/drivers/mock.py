@@ -33,7 +33,7 @@ delete_file() {
 
 
 class MockDriver(Driver):
-    options = {"fixture": values.text}
+    options = {"fixture": values.text, "max_steps": values.count}
     default_network = "none"
     needs_scratch = True
 
@@ -41,7 +41,7 @@ class MockDriver(Driver):
         name = fixture_name(bench) or _USUAL_FIXTURE
         fixture = parse_fixture(read_fixture(bench, name), name)
         steps = sorted(fixture.operations, key=lambda step: step.type == "write_output")
-        allowed = steps[: bench.agent.options.get("max_steps")]
+        allowed = steps[: bench.agent.options.get("max_steps") or None]
         is_cut_short = len(allowed) < len(steps)
         if fixture.summary and not is_cut_short:
             allowed.append(Operation("write_output", "summary.md", fixture.summary))
@@ -50,7 +50,7 @@ class MockDriver(Driver):
         if done.problem:
             return Outcome.failure(f"the mock {done.problem}: {tail(done.stderr, 500).strip()}")
         if is_cut_short:
-            return Outcome(status="limited", summary=f"it reached max_steps ({len(allowed)})")
+            return Outcome.failure(f"it used up max_steps ({len(allowed)})")
         return _outcome(bench, fixture)
 
 
@@ -60,7 +60,7 @@ def fixture_name(bench: Workbench) -> str:
 
 def read_fixture(bench: Workbench, name: str) -> bytes:
     """`name` is a path in the sandbox or on the host. A relative one starts in the workspace."""
-    root = bench._store.workspace.root
+    root = bench.project_dir
     places = {"/holon/input/": bench.input_dir, "/holon/workspace/": root, "/workspace/": root}
     paths = [folder / name.removeprefix(at) for at, folder in places.items() if name.startswith(at)]
     for path in (*paths, root / Path(name).expanduser()):
@@ -89,6 +89,6 @@ def _outcome(bench: Workbench, fixture: Fixture) -> Outcome:
         return Outcome.approval() if fixture.success else Outcome.rejection(text)
     if not fixture.success:
         return Outcome.failure(text or "the fixture's outcome is a failure")
-    if bench.task.target and bench.agent.writable:
+    if bench.task.target and bench.is_writer:
         return Outcome.commit(text)
     return Outcome(artefact_type="Result", payload=text, summary=first_line(text))

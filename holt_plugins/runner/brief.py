@@ -14,7 +14,7 @@ from holt.api import Agent, HoltError, NotFoundError, Workspace
 from holt.config import values
 from holt_plugins.runner import plain_files
 from holt_plugins.runner.request import RunRequest
-from holt_plugins.runner.settings import setting
+from holt_plugins.runner.settings import AGENT_SETTINGS, PREFIXES, setting
 from holt_plugins.runner.spec import Spec
 
 _SECRET_NAME = re.compile(r"(^|_)(KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?)(_|$)", re.I)
@@ -23,7 +23,17 @@ _SECRET_NAME = re.compile(r"(^|_)(KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?)
 def host_environment(request: RunRequest, spec: Spec) -> dict[str, str]:
     """Where holt and the driver look for settings and keys. The agent never gets it."""
     hosts = {name: value for name, value in os.environ.items() if value}
-    return {**spec.env, **hosts, **request.env}
+    of_spec = {
+        name: value
+        for name, value in spec.env.items()
+        if not name.startswith(PREFIXES) or name.partition("_")[2] in AGENT_SETTINGS
+    }
+    merged = {**of_spec, **hosts, **request.env}
+    for prefix, twin in (PREFIXES, PREFIXES[::-1]):  # a flag wins, whichever spelling it uses
+        for name in AGENT_SETTINGS:
+            if prefix + name in request.env and twin + name not in request.env:
+                merged.pop(twin + name, None)
+    return merged
 
 
 def seconds_from(name: str, environ: Mapping[str, str]) -> float | None:
@@ -47,13 +57,7 @@ def instructed(agent: Agent, request: RunRequest, spec: Spec, environ: Mapping[s
     if os.path.isfile(fixture := os.path.expanduser(setting("CLAUDE_MOCK_FIXTURE", environ))):
         options["fixture"] = os.path.abspath(fixture)
     limits = (spec.timeout, seconds_from("RESPONSE_TOTAL_TIMEOUT_SECONDS", environ))
-    withheld = plugins.load(plugins.DRIVERS, agent.driver).credentials
-    given = {
-        # A secret is named rather than spelt, which is what has it redacted.
-        name: f"${{{name}}}" if _is_secret(name, text, environ) else text.replace("$", "$$")
-        for name, text in {**spec.env, **request.env}.items()
-        if name not in withheld and name not in ("HOLT_MODE", "HOLON_MODE")
-    }
+    given = _variables(agent, request, spec, environ)
     return dataclasses.replace(
         agent,
         timeout=min(filter(None, limits), default=agent.timeout),
@@ -62,8 +66,20 @@ def instructed(agent: Agent, request: RunRequest, spec: Spec, environ: Mapping[s
     )
 
 
-def _is_secret(name: str, text: str, environ: Mapping[str, str]) -> bool:
-    return name.isidentifier() and bool(_SECRET_NAME.search(name)) and environ.get(name) == text
+def _variables(
+    agent: Agent, request: RunRequest, spec: Spec, environ: Mapping[str, str]
+) -> dict[str, str]:
+    """As templates for the agent's `environment`. Model keys stay out: drivers relay those."""
+    withheld = {*plugins.load(plugins.DRIVERS, agent.driver).credentials, "HOLT_MODE", "HOLON_MODE"}
+    templates = {}
+    for name, text in {**spec.env, **request.env}.items():
+        # A secret is named rather than spelt, which is what has it redacted.
+        is_secret = name in request.env and name.isidentifier() and _SECRET_NAME.search(name)
+        host_wins = name.startswith("ANTHROPIC_") or name.partition("_")[2] in AGENT_SETTINGS
+        value = environ.get(name, text) if host_wins else text
+        if name not in withheld:
+            templates[name] = f"${{{name}}}" if is_secret else value.replace("$", "$$")
+    return templates
 
 
 def standard_variables(request: RunRequest, root: Path) -> dict[str, str]:

@@ -58,7 +58,7 @@ def choose_agent(
 
 
 def _new_agent(reference: str, config: Config, name: str, environ: Mapping[str, str]) -> Agent:
-    driver_name, options = _driver_for(reference, config, environ)
+    driver_name, options = driver_for(reference, config, environ)
     driver = plugins.load(plugins.DRIVERS, driver_name)
     if driver.needs_command:
         raise HoltError(
@@ -76,9 +76,10 @@ def _new_agent(reference: str, config: Config, name: str, environ: Mapping[str, 
     )
 
 
-def _driver_for(
+def driver_for(
     reference: str, config: Config, environ: Mapping[str, str]
 ) -> tuple[str, dict[str, str]]:
+    """The driver that a reference stands for, and its options."""
     if reference in (DEFAULT, DEFAULT_DRIVER):
         is_mocked = setting("CLAUDE_DRIVER", environ).lower() == "mock"
         return "mock" if is_mocked else DEFAULT_DRIVER, {}

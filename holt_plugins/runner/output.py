@@ -31,7 +31,7 @@ class OutputFolder:
     def write(self, name: str, text: str) -> None:
         write_atomically(self.path / name, text.encode(errors="replace"), 0o666)
 
-    def take_in(self, agents_output: Path, copy: Callable[[Path, Path], object]) -> list[str]:
+    def take_in(self, agents_output: Path) -> list[str]:
         """Copy the agent's files, but for those that holt writes. Return what to warn of."""
 
         def rename(path: str) -> str | None:
@@ -40,7 +40,7 @@ class OutputFolder:
             return "evidence/agent.log" if path.lower() == LOG else path
 
         agents_output.chmod(0o755)
-        left_out = plain_files.copy_files(agents_output, self.path, rename, copy)
+        left_out = plain_files.copy_files(agents_output, self.path, rename)
         return [f"{path} was left out: {why}" for path, why in left_out.items()]
 
     def artifacts(self) -> list[str]:

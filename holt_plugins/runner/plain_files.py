@@ -55,7 +55,6 @@ def copy_files(
     source: Path,
     destination: Path,
     rename: Callable[[str], str | None] = lambda path: path,
-    copy: Callable[[Path, Path], object] = shutil.copyfile,
 ) -> dict[str, str]:
     """Copy the plain files, and return why each other path was left out.
 
@@ -75,7 +74,7 @@ def copy_files(
             target = destination / (rename(path) or path)
             try:
                 target.parent.mkdir(parents=True, exist_ok=True)
-                copy(source / path, target)
+                shutil.copyfile(source / path, target)
             except OSError as error:
                 left_out[path] = (error.strerror or str(error)).lower()
             room -= size

@@ -7,6 +7,7 @@ from typing import Any
 
 from holt import __version__
 from holt.errors import EXIT_FAILED, EXIT_INTERRUPTED, EXIT_WAITING
+from holt.jobs.secrets import Secrets
 from holt_plugins.runner.output import OutputFolder
 from holt_plugins.runner.spec import MANIFEST, SUMMARY
 
@@ -29,6 +30,7 @@ class Report:
     cost_usd: float | None = None
     usage: dict[str, Any] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
+    secrets: Secrets = field(default_factory=Secrets)
     started: float = field(default_factory=time.monotonic)
 
     @property
@@ -41,7 +43,7 @@ class Report:
         self.outcome, self.error = "failure", "; ".join([*earlier, reason])
 
     def write(self, out: OutputFolder, status: str) -> None:
-        out.write(SUMMARY, self._summary())
+        out.write(SUMMARY, self.secrets.redact(self._summary()))
         seconds = round(time.monotonic() - self.started, 2)
         manifest = {
             "version": "v1",
@@ -59,7 +61,7 @@ class Report:
             "warnings": self.warnings,
             "metadata": {"version": __version__, **self.metadata},
         }
-        out.write(MANIFEST, json.dumps(manifest, indent=2) + "\n")
+        out.write(MANIFEST, json.dumps(self.secrets.redact(manifest), indent=2) + "\n")
 
     def _summary(self) -> str:
         """The agent's own text is kept exactly, but never stands alone for a run that failed."""

@@ -13,6 +13,7 @@ from holt.api import Agent, Config, Driver, HoltError, Outcome, Task, Workbench
 from holt.durations import format_duration
 from holt.jobs.job import Job, JobResult
 from holt.jobs.runner import failure_from
+from holt.jobs.secrets import Secrets
 from holt.text import readable
 from holt_plugins.runner import brief, output, plain_files
 from holt_plugins.runner.attend import Attendant, signals_interrupt
@@ -124,11 +125,13 @@ class _Run:
         )
         agent = brief.instructed(agent, request, self._spec, environ)
         heartbeat = brief.seconds_from("HEARTBEAT_SECONDS", environ) or _HEARTBEAT
+        report.secrets = Secrets.of([agent], environ)
         report.metadata |= {"agent": agent.driver, "sandbox": agent.sandbox}
         with snapshot_of(self._root, self._say, environ, request.commit) as snapshot:
             report.base = {
                 "commit": snapshot.head,
                 "tree": snapshot.runner.store.tree_of(snapshot.base),
+                "directory": snapshot.directory,
                 "uncommitted_changes": snapshot.has_uncommitted_changes,
             }
             report.metadata |= snapshot.runner.prepare(agent, self._progress)
@@ -143,9 +146,10 @@ class _Run:
         self, snapshot: Snapshot, agent: Agent, config: Config, out: output.OutputFolder
     ) -> Job:
         request, spec, folder = self._request, self._spec, snapshot.folder
-        brief.fill_input(folder / "input", spec, self._context, out.path, self._warn)
+        redacted = dataclasses.replace(spec, goal=self._report.secrets.redact(spec.goal))
+        brief.fill_input(folder / "input", redacted, self._context, out.path, self._warn)
         (folder / "output").mkdir()
-        place = " ".join(filter(None, (agent.sandbox, agent.sandbox == "docker" and agent.image)))
+        place = f"docker {agent.image}".strip() if agent.sandbox == "docker" else agent.sandbox
         self._progress(f"Running {spec.name} with the {agent.driver} driver, sandbox {place}")
         if request.log_level in ("info", "debug"):
             self._say(f"Workspace: {self._root} at {snapshot.head[:12] or 'no commit'}")
@@ -172,13 +176,13 @@ class _Run:
         for kind, name in output.PROMPTS.items():
             if (saved := snapshot.folder / f"input/prompts/{kind}.md").is_file():
                 shutil.copyfile(saved, out.path / name)
-        for warning in out.take_in(agents_output, shutil.copyfile):
+        for warning in out.take_in(agents_output):
             self._warn(warning)
         report.summary = plain_files.read_text(agents_output, SUMMARY) or report.summary
         report.metadata = {**_agents_metadata(agents_output), **report.metadata}
         if result.objection:
             report.fail(result.objection)
-        elif result.commit:
+        if result.commit:
             try:
                 report.changed_files = write_patch(snapshot, result.commit, out.path / PATCH)
             except HoltError as error:

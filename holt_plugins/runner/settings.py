@@ -6,6 +6,12 @@ from collections.abc import Mapping
 from pathlib import Path
 
 PREFIXES = ("HOLT_", "HOLON_")
+#: Those that are about the agent itself. A bundle gets them, and a spec may set them.
+AGENT_SETTINGS = (
+    *("MODEL", "FALLBACK_MODEL", "CLAUDE_DRIVER", "CLAUDE_MOCK_FIXTURE", "CLAUDE_CODE_VERSION"),
+    *("HEARTBEAT_SECONDS", "QUERY_TIMEOUT_SECONDS"),
+    *("RESPONSE_IDLE_TIMEOUT_SECONDS", "RESPONSE_TOTAL_TIMEOUT_SECONDS"),
+)
 
 
 def setting(name: str, environ: Mapping[str, str] = os.environ) -> str:

@@ -22,13 +22,17 @@ _AUTHOR = identity_of("Holt")
 
 @dataclass(frozen=True, kw_only=True)
 class Snapshot:
-    """`base` is a commit in the runner's store, and `head` the user's commit beneath it, if any."""
+    """`base` is a commit in the runner's store, and `head` the user's commit beneath it, if any.
+
+    `directory` is where `root` lies in a repository that it is only part of.
+    """
 
     runner: JobRunner
     root: Path
     folder: Path
     base: str
     head: str = ""
+    directory: str = ""
     has_uncommitted_changes: bool = False
 
 
@@ -93,6 +97,7 @@ def snapshot_of(
                 folder=scratch,
                 base=base,
                 head=head,
+                directory="/".join(root.relative_to(repository or root).parts),
                 has_uncommitted_changes=repository == root and base != head,
             )
         finally:
@@ -122,7 +127,7 @@ def _plain(root: Path, scratch: Path) -> _Source:
         raise HoltError(
             "this folder is not a project",
             f"The agent would get a copy of everything in {root}, keys included.",
-            "Change to your project, or name it with --workspace.",
+            "Work on your project's own folder instead.",
         )
     (empty := scratch / "empty.git").mkdir()
     (git := bare_git(empty))("init", "--quiet", "--bare", "--template=")
@@ -164,7 +169,7 @@ def _commit_changes(store: Store, head: str, scratch: Path, say: Callable[[str],
         "pack-objects", "--quiet", "--revs", store.path / "objects/pack/pack", stdin=wanted.encode()
     )
     shown = ", ".join(path for _, path in changes[:3]) + (", ..." if len(changes) > 3 else "")
-    say(f"Including your uncommitted changes ({shown}); the patch applies on top of them.")
+    say(f"Including your uncommitted changes ({shown})")
     return commit
 
 
@@ -184,7 +189,7 @@ def _commit_folder(store: Store, scratch: Path, repository: Path | None) -> str:
                 "the workspace is too large to copy",
                 f"A folder that is not a repository may have up to {MAX_PLAIN_FILES:,} files "
                 f"and {MAX_PLAIN_BYTES >> 30} GiB, and {root} has more.",
-                "Name a smaller one with --workspace, or list what to skip in its .gitignore.",
+                "Work on a smaller one, or list what to skip in its .gitignore.",
             )
     git("update-index", "--add", "-z", "--stdin", stdin=b"".join(paths))
     return store.commit(git("write-tree"), [], _MESSAGE, _AUTHOR)
