@@ -91,7 +91,8 @@ class Driver(Protocol):
     default_network: ClassVar[str | Sequence[str]] = "full"
     #: Whether a read-only agent gets a writable checkout all the same, to be thrown away.
     needs_scratch: ClassVar[bool] = False
-    #: The host's variables that the driver reads, such as a key. Their values are secret.
+    #: The host's variables that the driver reads, such as a key. Their values are secret,
+    #: and enter the sandbox only if the driver passes them, even if `environment` names them.
     credentials: ClassVar[Sequence[str]] = ()
 
     def prepare(self, agent: Agent, environ: Mapping[str, str]) -> str:

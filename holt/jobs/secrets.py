@@ -9,7 +9,7 @@ from typing import Any, Self, TypeVar
 from urllib.parse import quote, unquote
 
 from holt import plugins
-from holt.config.model import Agent, host_variables
+from holt.config.model import Agent, expand_environment, host_variables
 from holt.errors import HoltError
 from holt.jobs.replacer import Replacer
 from holt.text import from_bytes, to_bytes
@@ -114,6 +114,13 @@ class Secrets:
         for groups in _IN_A_URL.findall(value):
             self.add(name, unquote("".join(groups)))
             self.add(name, "".join(groups))
+
+
+def sandbox_environment(agent: Agent, environ: Mapping[str, str]) -> dict[str, str]:
+    """An agent's `environment`, less its driver's keys: `setup` and bid scripts get this too."""
+    withheld = set(_credentials(agent))
+    variables = expand_environment(agent, environ)
+    return {name: value for name, value in variables.items() if name not in withheld}
 
 
 def _credentials(agent: Agent) -> Iterable[str]:

@@ -7,7 +7,6 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from holt.config.model import expand_environment
 from holt.files import empty
 from holt.jobs import leaks
 from holt.jobs.job import Job
@@ -15,7 +14,7 @@ from holt.jobs.log import JobLog
 from holt.jobs.network.access import NetworkAccess
 from holt.jobs.process import Completed, Limits, LineHandler, Stop, Watch
 from holt.jobs.sandbox import Launch, Sandbox, Share, Stream
-from holt.jobs.secrets import Secrets
+from holt.jobs.secrets import Secrets, sandbox_environment
 from holt.text import compact_json
 from holt.workspace.checkout import Checkout
 from holt.workspace.store import Store, identity_of
@@ -98,9 +97,9 @@ class Stage:
             if stream == "stderr" or on_line is None:
                 self.log.output(data)
 
+        process = self.sandbox.start(launch)
         try:
-            watch = Watch(limits, self.secrets, log, on_line)
-            done = watch.until_done(self.sandbox.start(launch), self._stop)
+            done = Watch(limits, self.secrets, log, on_line).until_done(process, self._stop)
         finally:
             leaks.scrub_folder(self.outputs.source, self.secrets, self.opened_ns)
         self.details.update(done.details)
@@ -146,7 +145,7 @@ class Stage:
         }
         if agent.controller and self.job.is_bid:
             variables["HOLT_MODE"] = "controller"
-        return {**variables, **self.job.env, **expand_environment(agent, self.environ)}
+        return {**variables, **self.job.env, **sandbox_environment(agent, self.environ)}
 
 
 def _emptied(folder: Path) -> Path:

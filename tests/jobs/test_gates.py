@@ -70,7 +70,7 @@ class Protect(JobTest):
 
     def test_the_list_replaces_the_default_and_reads_as_gitignore_does(self):
         agent = writer("echo >> holt.yml; mkdir -p a/db; touch a/db/1.sql a/db/ok.sql a/x.lock")
-        objection = self.succeed(agent, protect=["*.lock", "a/db/*", "!ok.sql"]).objection
+        objection = self.succeed(agent, protect=["*.lock", "./a/db/", "!ok.sql"]).objection
         self.assertEqual(objection.splitlines()[1:-1], ["  a/db/1.sql", "  a/x.lock"])
 
 

@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import unittest
+from unittest import mock
 from urllib.parse import quote
 
 from hypothesis import given, settings
@@ -108,6 +109,14 @@ class Printing(SecretTest):
         result = self.run_job(check("true"), setup="echo $PIP_INDEX_URL; exit 1")
         self.assertIn("me:[redacted:PIP_INDEX_URL]@", result.outcome.evidence["stderr"])
         self.assert_nowhere(result)
+
+    def test_a_models_key_reaches_not_even_setup(self):
+        self.env["OPENAI_API_KEY"] = SECRET
+        agent = {**check("", environment=["OPENAI_API_KEY", "TOKEN"]), "driver": "codex"}
+        del agent["command"]
+        with self.project.entered(), mock.patch.object(self.runner(), "prepare"):
+            self.run_job(agent, setup='echo "got ${OPENAI_API_KEY-none} $TOKEN"; exit 1')
+        self.assertIn("got none [redacted:", self.log.read_text())
 
     def test_a_careless_driver(self):
         class Careless(Driver):
