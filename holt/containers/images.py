@@ -26,6 +26,10 @@ _DOCKERFILE = ".holt.Dockerfile"
 _FROM = re.compile(r"^\s*FROM\s+(?:--\S+\s+)*([\w][\w.:/@-]*)\s", re.IGNORECASE | re.MULTILINE)
 
 
+class BuildFailed(HoltError):
+    """Its explanation is the end of the build's output."""
+
+
 @dataclass(frozen=True)
 class Image:
     name: str
@@ -223,7 +227,7 @@ def _build(
             output.append(refused.explanation)
     if (image := find(engine, tag)) and image.labels.get(labels.CONTENT) == content:
         return image
-    raise HoltError(
+    raise BuildFailed(
         f"could not build the image {tag}",
         printable("\n".join(output)),
         "Remove the cause, then try again. If it needs BuildKit, build it with `docker build`\n"

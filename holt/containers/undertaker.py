@@ -15,7 +15,7 @@ from holt.errors import HoltError
 
 
 class Undertaker:
-    """Stands by for the containers and networks that have all these labels."""
+    """Stands by for the containers that have all these labels."""
 
     def __init__(self, engine: Engine, labels: Sequence[str]) -> None:
         kept = ("DOCKER_", "PYTHON", "HOME", "PATH", "LD_LIBRARY_PATH")
@@ -34,15 +34,13 @@ class Undertaker:
         self._child.communicate()
 
 
-def clear(engine: Engine, labels: Sequence[str]) -> None:
+def _clear(engine: Engine, labels: Sequence[str]) -> None:
     for container in engine.containers(*labels):
         engine.remove_container(container["Id"])
-    for network in engine.networks(*labels):
-        engine.remove("network", network["Id"])
 
 
 if __name__ == "__main__":
     sys.stdin.buffer.read()
     for _ in range(2):  # the engine may have been in the middle of making one
         with contextlib.suppress(HoltError):
-            clear(Engine(sys.argv[1]), sys.argv[2:])
+            _clear(Engine(sys.argv[1]), sys.argv[2:])

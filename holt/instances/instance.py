@@ -41,6 +41,8 @@ class Instance:
     _run_id: str = ""
     _started_at_ms: int = 0
     _config_file_digest: str = ""
+    _engine: str = ""  # under the docker runtime: a DOCKER_HOST, or the name of a context
+    _sandboxes: str = ""  # the names of those that its agents use, between spaces
 
     def __repr__(self) -> str:
         return f"Instance({self.name!r})"
@@ -61,7 +63,8 @@ class Instance:
         if self.redis_port is None:
             raise HoltError(
                 "Redis port not found",
-                f"Instance '{self.name}' exists, but the record of its Redis port is missing.",
+                f"Instance '{self.name}' exists, but its Redis port is missing from "
+                + ("its container's labels." if self.runtime == "docker" else "its record."),
                 self._restart_steps("Restarting writes it again:"),
             )
         return Link(self.name, "127.0.0.1", self.redis_port, self._password)

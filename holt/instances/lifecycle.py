@@ -1,9 +1,9 @@
 """`up`, `down` and `destroy`, for any runtime."""
 
+import contextlib
 import dataclasses
+import hashlib
 import os
-import re
-import secrets
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from pathlib import Path
@@ -15,14 +15,18 @@ from holt.blackboard.link import Link
 from holt.blackboard.records import new_id, now_ms
 from holt.config.location import file_digest
 from holt.config.model import Config, host_variables
+from holt.containers import labels
+from holt.containers.engine import Unreachable
 from holt.errors import HoltError
 from holt.files import holt_home, locked, remove
-from holt.instances.instance import Instance, check_name, instances_folder, newer_format
+from holt.instances.instance import Instance, check_name, newer_format
+from holt.instances.naming import register
 from holt.instances.redis_server import free_ports
-from holt.instances.resolver import RUNNING, STOPPED, Resolver
-from holt.instances.runtime import PortTaken, Say, choose_runtime, runtime_named
+from holt.instances.resolver import RUNNING, STOPPED, Resolver, is_supervised, recover
+from holt.instances.runtime import PortTaken, Say, choose_runtime, runtime_of
 from holt.instances.supervision import Supervision, stop_processes
 from holt.jobs.runner import JobRunner
+from holt.jobs.sandbox import Site
 from holt.workspace.repository import Workspace
 
 
@@ -36,7 +40,9 @@ def up(
     force: bool = False,
 ) -> Instance:
     """Start a new instance or resume a stopped one. On failure, all is as it was."""
-    with _one_at_a_time():
+    with _one_at_a_time(workspace.root):
+        if runtime == "docker":
+            recover(labels.WORKSPACE, workspace.root)
         known = _to_resume(workspace.root, name and check_name(name), force)
         if known and runtime not in ("auto", known.runtime):
             raise HoltError(
@@ -45,59 +51,57 @@ def up(
                 f"Leave out --runtime, or start a second instance:\n"
                 f"  holt up --runtime {runtime} --name NAME",
             )
-        instance = known or Instance(
-            name=name or _next_default_name(),
-            workspace=workspace.root,
-            runtime=choose_runtime(runtime, say),
-            _password=secrets.token_hex(24),
-            _owner=new_id(),
-        )
-        is_new = not instance._folder.exists()
         if known:
             _stop(known)  # what is left of a degraded one
+            instance, is_new = runtime_of(known).claim(known), False
+        else:
+            instance, is_new = register(workspace.root, name, choose_runtime(runtime, say))
+        instance = dataclasses.replace(
+            instance, _sandboxes=" ".join(sorted({it.sandbox for it in config.agents.values()}))
+        )
         try:
             return _start(instance, workspace, config, say)
         except BaseException:
-            _stop(instance)
-            if is_new:
-                _delete(instance)
+            with contextlib.suppress(Unreachable):  # the first error says more
+                _stop(instance)
+                if is_new:
+                    _delete(instance)
             raise
 
 
 def down(instance: Instance) -> None:
-    with _one_at_a_time():
+    with _one_at_a_time(instance.workspace):
         _stop(instance)
 
 
 def destroy(instance: Instance) -> None:
-    with _one_at_a_time():
+    with _one_at_a_time(instance.workspace):
         _stop(instance)
         _delete(instance)
 
 
-def _one_at_a_time() -> AbstractContextManager[None]:
-    return locked(holt_home() / "instances.lock")
+def _one_at_a_time(root: Path) -> AbstractContextManager[None]:
+    """A lock for each workspace, since `up` may spend minutes on pulls and builds."""
+    return locked(holt_home() / "locks" / hashlib.sha256(os.fsencode(root)).hexdigest()[:32])
 
 
 def _stop(instance: Instance) -> None:
     stop_processes(instance)
-    runtime_named(instance.runtime).stop(instance)
+    runtime_of(instance).stop(instance)
+    site = Site(owner=instance._owner, workspace=instance.workspace)
+    for name in instance._sandboxes.split():  # pups that were killed have not cleared up
+        with contextlib.suppress(HoltError):  # its plugin may have been uninstalled
+            plugins.load(plugins.SANDBOXES, name)(site).reap()
 
 
 def _delete(instance: Instance) -> None:
-    runtime_named(instance.runtime).destroy(instance)
+    runtime_of(instance).destroy(instance)
     remove(instance._folder)
 
 
 def _to_resume(root: Path, name: str | None, force: bool) -> Instance | None:
     resolver = Resolver()
     here = {it.name: (it, resolver.status(it)) for it in resolver._in_workspace(root)}
-    if name and name not in here and (instances_folder() / name / "instance.json").exists():
-        raise HoltError(
-            f"instance '{name}' already exists",
-            f"It belongs to another workspace:\n  {resolver.named(name).workspace}",
-            "Choose another name, or leave out --name.",
-        )
     running = [each for each, (_, status) in here.items() if status == RUNNING]
     if name in running:
         raise HoltError(
@@ -120,20 +124,19 @@ def _to_resume(root: Path, name: str | None, force: bool) -> Instance | None:
     return degraded[0] if len(degraded) == 1 else resolver.for_workspace(root)
 
 
-def _next_default_name() -> str:
-    names = (folder.name for folder in instances_folder().glob("default-*"))
-    numbers = [int(found[1]) for name in names if (found := re.fullmatch(r"default-(\d+)", name))]
-    return f"default-{max(numbers, default=0) + 1}"
-
-
 def _start(instance: Instance, workspace: Workspace, config: Config, say: Say) -> Instance:
-    runtime = runtime_named(instance.runtime)
-    runtime.prepare(config, say)
+    runtime = runtime_of(instance)
     _check_paths(workspace.root, config)
+    runtime.prepare(config, say)
     runner = JobRunner(workspace, instance._folder, instance._owner)
-    facts = {name: runner.prepare(agent, say) for name, agent in config.agents.items()}
+    try:
+        facts = {name: runner.prepare(agent, say) for name, agent in config.agents.items()}
+    finally:
+        runner.reap()
     runner.store.borrow(workspace.head())  # now, rather than while the first job waits
-    ports = free_ports()
+    # The port of another instance is free for a moment whenever its Redis restarts.
+    neighbours = {it.redis_port for it in Resolver().instances() if is_supervised(it)}
+    ports = free_ports({*neighbours, *runtime.reserved_ports()})
     while True:
         instance = dataclasses.replace(
             instance,

@@ -1,9 +1,9 @@
 """Where Redis and the orchestrator run. The pups are on the host under every runtime."""
 
-import importlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import TYPE_CHECKING, Protocol
 
+from holt.errors import HoltError
 from holt.instances.instance import Instance
 
 if TYPE_CHECKING:
@@ -11,16 +11,29 @@ if TYPE_CHECKING:
     from holt.instances.supervision import Supervision
 
 Say = Callable[[str], None]
-RUNTIMES = {"local": "holt.instances.local:LocalRuntime"}
 
 
 class PortTaken(Exception):
     """Another program took the port between our check and Redis's start."""
 
 
+class NameTaken(HoltError):
+    """Something outside this HOLT_HOME already goes by the instance's name."""
+
+
 class Runtime(Protocol):
+    """One object serves one operation on one instance."""
+
+    def claim(self, instance: Instance) -> Instance:
+        """Take the instance's name wherever else it must be unique. Raises `NameTaken`."""
+        return instance
+
+    def reserved_ports(self) -> Collection[int]:
+        """Ports to leave alone, although they may be free just now."""
+        return ()
+
     def prepare(self, config: "Config", say: Say) -> None:
-        """Check and fetch what it needs before anything is made. Raises `HoltError`."""
+        """Check and fetch what it needs. This may take minutes. Raises `HoltError`."""
 
     def start_redis(self, instance: Instance, config: "Config", host: "Supervision") -> None:
         """Return once Redis answers. Raises `PortTaken` or `HoltError`."""
@@ -37,15 +50,39 @@ class Runtime(Protocol):
     def alive(self, instance: Instance) -> Mapping[str, bool]:
         """Whether `redis` and `orchestrator` are running."""
 
+    def locate(self, instance: Instance) -> Instance:
+        """The instance with the port at which its Redis really is."""
+        return instance
+
+    def why_stopped(self, instance: Instance) -> str:
+        """How someone has stopped its Redis, if the supervisor will not bring it back."""
+        return ""
+
     def log_command(self, instance: Instance, service: str) -> str:
         """What the user can type to see a service's log."""
 
 
-def runtime_named(name: str) -> Runtime:
-    module, _, class_name = RUNTIMES[name].partition(":")
-    runtime: Runtime = getattr(importlib.import_module(module), class_name)()
-    return runtime
+def runtime_named(name: str, engine: str = "") -> Runtime:
+    if name == "docker":
+        from holt.instances.docker.runtime import DockerRuntime
+
+        return DockerRuntime(engine)
+    from holt.instances.local import LocalRuntime
+
+    return LocalRuntime()
+
+
+def runtime_of(instance: Instance) -> Runtime:
+    return runtime_named(instance.runtime, instance._engine)
 
 
 def choose_runtime(wanted: str, say: Say) -> str:
-    return "local" if wanted == "auto" else wanted
+    from holt.instances.local import find_server
+
+    if wanted != "auto":
+        return wanted
+    if server := find_server():
+        say(f"Using the local runtime, with {server}")
+        return "local"
+    say("Using the docker runtime, since no Redis server is on PATH")
+    return "docker"

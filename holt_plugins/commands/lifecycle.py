@@ -116,7 +116,12 @@ class List(Lister):
 
     def take_action(self, parsed_args: Namespace) -> _Record:
         resolver: Resolver = self.context.resolver
-        rows = [_row(instance, resolver.status(instance)) for instance in resolver.instances()]
+        rows = []
+        for instance in resolver.instances():
+            status, problems = resolver._condition(instance)
+            rows.append(_row(instance, status))
+            for problem in problems:
+                self.warn(f"{instance.name}: {problem}")
         if not rows:
             self.say("There are no instances. `holt up` starts one.")
         return _FIELDS, rows

@@ -59,7 +59,7 @@ class AgentImages:
         users_own = named if named and labels.CONTENT not in named.labels else None
         try:
             image = images.build_folder(self._engine, name, folder, dockerfile, say)
-        except HoltError as error:
+        except images.BuildFailed as error:
             if not users_own:
                 raise
             why = error.explanation.rpartition("\n")[2]

@@ -1,0 +1,1 @@
+"""The docker runtime: Redis and the orchestrator as containers."""
