@@ -18,6 +18,10 @@ class Unreachable(HoltError):
     """The engine is missing, hung or forbidden."""
 
 
+class NoEngine(Unreachable):
+    """Nothing listens, so nothing of holt's is running there."""
+
+
 class Refused(HoltError):
     """The engine answered with an error. `status` is the HTTP status."""
 
@@ -157,7 +161,10 @@ class Engine:
             steps = "It is there but does not answer. Restart Docker."
         where = self.choice if ":" in self.choice else f"the context '{self.choice}'"
         why = getattr(error, "strerror", None) or error
-        return Unreachable("Docker is not reachable", f"Tried {where}: {why}", steps)
+        is_absent = isinstance(error, FileNotFoundError | ConnectionRefusedError)
+        return (NoEngine if is_absent else Unreachable)(
+            "Docker is not reachable", f"Tried {where}: {why}", steps
+        )
 
 
 @contextlib.contextmanager

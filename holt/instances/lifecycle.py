@@ -76,8 +76,12 @@ def down(instance: Instance) -> None:
 
 def destroy(instance: Instance) -> None:
     with _one_at_a_time(instance.workspace):
-        _stop(instance)
-        _delete(instance)
+        try:
+            _stop(instance)
+            _delete(instance)
+        except Unreachable as error:
+            error.next_steps += f"\nIf that engine is gone for good, delete {instance._folder}."
+            raise
 
 
 def _one_at_a_time(root: Path) -> AbstractContextManager[None]:

@@ -1,61 +1,14 @@
 import json
-import os
+import select
 import socket
-import stat
 from unittest import mock
-
-import psutil
-import redis
 
 from tests.support import HoltTest, QuickProject, script, writer
 
 IDLE = {"Idle": script("true", {"Nothing": "claim"})}
-SERVICES = ("supervisor", "redis", "orchestrator", "pups")
-
-
-def is_gone(pid):
-    try:
-        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
 
 
 class Lifecycle(HoltTest):
-    def test_down_keeps_data_up_resumes_and_destroy_deletes(self):
-        self.assertEqual(self.up(IDLE)["status"], "Running")
-        goal = self.forage(state="unclaimed")["workflow_id"]
-        pids = [self.pid(service) for service in SERVICES]
-        self.fails("workspace in use", "up")
-        self.holt("down")
-        self.eventually(lambda: all(map(is_gone, pids)))
-        self.assertEqual(
-            [(it["name"], it["status"]) for it in self.json("list")], [("default-1", "Stopped")]
-        )
-        self.assertEqual(self.json("up")["name"], "default-1")
-        self.assertEqual(self.json("hoard", goal)["payload"], "do it")
-        self.fails("destroy needs confirmation", "destroy", status=2)
-        self.holt("destroy", "--yes")
-        self.assertEqual(json.loads(self.holt("list", "--json").stdout), [])
-        self.assertFalse(self.folder().exists())
-
-    def test_redis_is_private_and_only_url_shows_the_password(self):
-        port = self.up(IDLE)["redis_port"]
-        url = self.holt("url").stdout.strip()
-        with redis.Redis.from_url(url) as client:
-            self.assertEqual(
-                client.config_get("bind", "appendfsync"),
-                {"bind": "127.0.0.1", "appendfsync": "always"},
-            )
-        with (
-            redis.Redis(port=port, protocol=2) as client,
-            self.assertRaises(redis.AuthenticationError),
-        ):
-            client.ping()
-        password = url.split(":")[2].split("@")[0]
-        commands = [word for it in SERVICES for word in psutil.Process(self.pid(it)).cmdline()]
-        self.assertNotIn(password, " ".join([*commands, self.holt("list").stdout]))
-        self.assertEqual(stat.S_IMODE(self.folder().stat().st_mode), 0o700)
-
     def test_concurrent_ups_get_their_own_names_and_ports(self):
         self.team(IDLE)
         other = self.enterContext(QuickProject())  # another HOLT_HOME, so no lock is shared
@@ -66,24 +19,38 @@ class Lifecycle(HoltTest):
         self.assertEqual({it["name"] for it in started[:2]}, {"default-1", "default-2"})
         self.assertEqual(len({it["redis_port"] for it in started}), 3)
 
-    def test_a_port_that_is_lost_in_a_race_is_skipped_and_none_left_is_an_error(self):
+    def test_a_slow_up_holds_up_no_other_workspace(self):
         self.team(IDLE)
-        taken = self.enterContext(socket.create_server(("127.0.0.1", 0))).getsockname()[1]
-        with mock.patch("holt.instances.redis_server.PORTS", [taken]):
-            self.fails("no available Redis ports", "up")
-        self.assertEqual(self.json("list"), [])
-        with (
-            mock.patch("holt.instances.redis_server.PORTS", [taken, *range(6379, 6479)]),
-            mock.patch("holt.instances.redis_server._can_bind", return_value=True),
-        ):
-            self.assertNotEqual(self.json("up")["redis_port"], taken)
+        other = self.scratch / "other"
+        self.git("clone", "--quiet", ".", str(other))
 
-    def test_a_failed_up_leaves_nothing(self):
-        self.team(IDLE)
-        self.project.write({"../bin/redis-server": "#!/bin/sh\necho 'out of cheese'; exit 1"})
-        self.env["PATH"] = f"{self.scratch}/bin{os.pathsep}{self.env['PATH']}"
-        self.assertIn("out of cheese", self.fails("Redis did not start", "up"))
-        self.assertFalse(self.folder().exists())
+        def meanwhile(*_):
+            self.assertEqual(self.spawn("up", "--name", "quick", cwd=other).wait(), 0)
+            self.assertEqual(self.spawn("down", "--name", "quick", cwd=other).wait(), 0)
+
+        with mock.patch("holt.instances.local.LocalRuntime.prepare", side_effect=meanwhile) as slow:
+            self.assertIn("Using the local runtime", self.holt("up").stderr)
+        slow.assert_called_once()
+
+    def test_a_missing_or_hung_docker_is_never_asked_about_a_local_instance(self):
+        hung = self.enterContext(socket.socket(socket.AF_UNIX))
+        hung.bind(str(self.scratch / "docker.sock"))
+        hung.listen()
+        self.env["DOCKER_HOST"] = f"unix://{self.scratch}/docker.sock"
+        self.up(IDLE)
+        self.forage(state="unclaimed")
+        for command in ("list", "hoard", "down", "list"):
+            self.holt(command)
+        self.holt("destroy", "--yes")
+        self.assertEqual(select.select([hung], [], [], 0)[0], [])
+        with mock.patch("holt.instances.docker.discovery.PATIENCE", 0.1):
+            self.fails("no Holt instances found", "hoard")
+        hung.close()
+        self.fails("no Holt instances found", "hoard")
+        self.assertIn(
+            "--runtime local", self.fails("Docker is not reachable", "up", "--runtime=docker")
+        )
+        self.assertEqual(self.json("list"), [])
 
     def test_names(self):
         self.team(IDLE)

@@ -11,6 +11,7 @@ import unittest
 
 from holt.api import Agent, Launch, Share, Site
 from holt.jobs.process import Limits, Stop, Watch
+from holt.jobs.secrets import Secrets
 from holt_plugins.sandboxes.docker.ownership import job_user
 from holt_plugins.sandboxes.docker.sandbox import Docker
 from tests.containers import BASE, BUSYBOX, SERVICES, inspect, labelled, needs_docker, unique
@@ -38,7 +39,8 @@ class SandboxTest(JobTest):
         return Launch(**{"agent": agent, "argv": argv, "cwd": "/", "network": False, **more})
 
     def finish(self, process, timeout=60):
-        return Watch(Limits(timeout=timeout), lambda *_: None, None).until_done(process, Stop())
+        watch = Watch(Limits(timeout=timeout), Secrets(), lambda *_: None, None)
+        return watch.until_done(process, Stop())
 
     def execute(self, text, agent=None, timeout=60, **more):
         return self.finish(self.sandbox.start(self.launch(text, agent, **more)), timeout)

@@ -1,4 +1,4 @@
-"""What the engine's labels say about instances. An engine that does not answer soon says nothing."""
+"""What the engine's labels say about instances. One that is slow to answer says nothing."""
 
 import dataclasses
 import secrets

@@ -12,9 +12,10 @@ from pathlib import Path
 from holt import plugins
 from holt.api import Agent, Completed, Exit, HoltError, Launch, Process, Sandbox, Site
 from holt.config.model import expand_environment
-from holt.containers.engine import Record
+from holt.containers.engine import NoEngine, Record
 from holt.containers.images import Image
 from holt.jobs.process import Limits, Stop, Watch
+from holt.jobs.secrets import Secrets
 from holt.text import first_line, printable
 from holt_plugins.sandboxes.docker import layout, ownership
 from holt_plugins.sandboxes.docker.agent_images import AgentImages
@@ -93,7 +94,8 @@ class Docker(Sandbox):
         try:
             self._containers.remove_all()
         except HoltError as error:
-            LOG.warning("Containers may be left. %s: %s", error.title, error.explanation)
+            if not isinstance(error, NoEngine):
+                LOG.warning("Containers may be left. %s: %s", error.title, error.explanation)
 
     def _describe(
         self, launch: Launch, image: Image, cleanup: contextlib.ExitStack
@@ -119,8 +121,10 @@ class Docker(Sandbox):
         }
 
     def _run(self, launch: Launch, timeout: float) -> Completed:
+        secrets = Secrets.of([launch.agent], os.environ)
         process = self.start(launch)  # first, so that starting does not count against the time
-        return Watch(Limits(timeout=timeout), lambda *_: None, None).until_done(process, Stop())
+        watch = Watch(Limits(timeout=timeout), secrets, lambda *_: None, None)
+        return watch.until_done(process, Stop())
 
     def _check_health(self, agent: Agent) -> str:
         launch = Launch(
@@ -139,5 +143,6 @@ class Docker(Sandbox):
 
 
 def _will_forward(agent: Agent) -> bool:
-    has_allow_list = not isinstance(agent.network, str)
-    return has_allow_list or bool(plugins.load(plugins.DRIVERS, agent.driver).credentials)
+    keys = plugins.load(plugins.DRIVERS, agent.driver).credentials
+    has_key = any(os.environ.get(name) or name in agent.environment for name in keys)
+    return has_key or not isinstance(agent.network, str)
