@@ -20,8 +20,9 @@ MAX_QUOTED_PER_HEADING = 3000
 _UNSORTED = ""
 _NOTHING = re.compile(r"[-*_\s]*(none|n/a|nothing)?[.*_\s]*", re.IGNORECASE)
 # HTML, images and link definitions could hide text, call a server or redirect the plan's links.
-# The first two alternatives step over escapes and code spans.
-_ACTIVE = re.compile(r"\\.|(?<!`)(`+)(?!`).+?(?<!`)\1(?!`)|(<(?=[A-Za-z/!?])|!(?=\[)|(?<=\]):)")
+# The first two alternatives step over escapes and code spans. A stray backtick is escaped
+# too, or it could pair with one on another line and turn a code span inside out.
+_ACTIVE = re.compile(r"\\.|(?<!`)(`+)(?!`).+?(?<!`)\1(?!`)|(<(?=[A-Za-z/!?])|!(?=\[)|(?<=\]):|`)")
 
 
 def _by_heading(report: str) -> dict[str, str]:

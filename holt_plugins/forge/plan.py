@@ -121,7 +121,10 @@ def _decode(name: str, data: bytes) -> tuple[str, str, str]:
 def _numbers(lines: Sequence[str], as_saved: Sequence[str]) -> list[int]:
     """The number that each of `lines` has in the file, where quotes may lie between them."""
     saved = enumerate(as_saved, 1)
-    return [next(number for number, it in saved if it.startswith(line)) for line in lines]
+    return [
+        next((number for number, it in saved if it.startswith(line)), len(as_saved))
+        for line in lines
+    ]
 
 
 def _sections(name: str, lines: Sequence[str], numbers: Sequence[int]) -> Iterator[Section]:

@@ -1,9 +1,10 @@
 """Runs specialists' jobs side by side, against one deadline."""
 
 import queue
+import threading
 import time
 from collections.abc import Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 
 from holt.api import Outcome
@@ -22,6 +23,23 @@ class _Started:
 _News = _Started | str | Outcome
 
 
+def finishes_by(deadline: float, action: Callable[[], object]) -> bool:
+    """For what cannot be stopped, such as pulling an image: when it is late, it is left behind."""
+    result: Future[object] = Future()
+
+    def work() -> None:
+        try:
+            result.set_result(action())
+        except Exception as error:
+            result.set_exception(error)
+
+    threading.Thread(target=work, daemon=True).start()
+    if not wait([result], min(deadline - time.monotonic(), threading.TIMEOUT_MAX)).done:
+        return False
+    result.result()
+    return True
+
+
 @dataclass(kw_only=True)
 class Research:
     """Everything is said and reported from the thread that calls `run`."""
@@ -30,6 +48,7 @@ class Research:
     say: Callable[[str], None]
     warn: Callable[[str], None]
     on_end: Callable[[str, Outcome], None]
+    on_stopped: Callable[[str, Outcome], None]
     max_concurrent: int
     stale_after: float
     _stop: Stop = field(default_factory=Stop)
@@ -57,8 +76,8 @@ class Research:
             pool.shutdown(cancel_futures=True)
             while not self._news.empty():
                 name, news = self._news.get()
-                if isinstance(news, Outcome) and news.status == "done":  # at the last moment
-                    self.on_end(name, news)
+                if isinstance(news, Outcome):  # it may have finished at the last moment
+                    (self.on_end if news.status == "done" else self.on_stopped)(name, news)
 
     def _work(self, name: str, make_job: Callable[[], Job]) -> None:
         self._news.put((name, _Started()))

@@ -4,11 +4,11 @@ import dataclasses
 import functools
 import time
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from holt.api import Agent, Command, HoltError, Outcome, Task
+from holt.api import Agent, Command, HoltError, Outcome
 from holt.durations import format_duration
 from holt.jobs.job import Job
 from holt.text import first_line
@@ -18,7 +18,7 @@ from holt_plugins.forge.checkpoint import Record
 from holt_plugins.forge.citations import Citations
 from holt_plugins.forge.output import ENRICHED, Output
 from holt_plugins.forge.plan import Plan, Section
-from holt_plugins.forge.research import Research
+from holt_plugins.forge.research import Research, finishes_by
 from holt_plugins.forge.settings import Settings
 from holt_plugins.forge.staffing import Staff
 from holt_plugins.runner.snapshot import Snapshot, snapshot_of
@@ -55,46 +55,31 @@ class Session:
     def research(
         self, root: Path, staff: Staff, agents: Mapping[str, Agent], settings: Settings
     ) -> None:
-        began = time.monotonic()
+        last_moment = time.monotonic() + SETUP_ALLOWANCE + settings.timeout
         with snapshot_of(root, self._command.say) as snapshot:
-            self._prepare(snapshot, agents)
-            context = {"plan.md": self._plan.text_of(), **brief.read_echoes(root)}
-
-            def job_for(name: str) -> Job:
-                agent = agents[self._tasks[name].specialist.name]
-                brief.write_context(inputs := snapshot.folder / "inputs" / name, context)
-                goal = brief.goal_for(self._plan, self._tasks[name], has_echoes=len(context) > 1)
-                return Job(
-                    id=name,
-                    agent=agent,
-                    config=staff.config_for(agent),
-                    task=Task(
-                        claim_type="claim",
-                        goal=goal,
-                        mode="solve",
-                        budget_usd=settings.usd_per_task,
-                    ),
-                    base=snapshot.base,
-                    start=snapshot.base,
-                    ref=f"refs/holt/forge/{name}",
-                    input_dir=inputs,
-                    log_path=self._output.folder / "logs" / f"{name}.log",
-                )
-
-            best_first = sorted(self.pending, key=lambda name: -self._tasks[name].match.evidence)
+            self._prepare(snapshot, agents, last_moment)
+            maker = brief.JobMaker(
+                plan=self._plan,
+                snapshot=snapshot,
+                echoes=brief.read_echoes(root),
+                logs=self._output.folder / "logs",
+                budget_usd=settings.usd_per_task,
+            )
+            jobs: dict[str, Callable[[], Job]] = {}
+            for name in sorted(self.pending, key=lambda name: -self._tasks[name].match.evidence):
+                task = self._tasks[name]
+                agent = agents[task.specialist.name]
+                jobs[name] = functools.partial(maker.job, task, agent, staff.config_for(agent))
+            citations = Citations(snapshot.runner.store, snapshot.base)
             Research(
                 runner=snapshot.runner,
                 say=self._command.say,
                 warn=self._command.warn,
-                on_end=functools.partial(
-                    self._take, Citations(snapshot.runner.store, snapshot.base)
-                ),
+                on_end=functools.partial(self._take, citations),
+                on_stopped=lambda name, outcome: self._update(name, cost_usd=outcome.cost_usd),
                 max_concurrent=settings.max_concurrent,
                 stale_after=settings.stale_after,
-            ).run(
-                {name: functools.partial(job_for, name) for name in best_first},
-                deadline=min(time.monotonic(), began + SETUP_ALLOWANCE) + settings.timeout,
-            )
+            ).run(jobs, min(time.monotonic() + settings.timeout, last_moment))
         self.give_up("timeout", f"it did not finish within {format_duration(settings.timeout)}")
 
     def give_up(self, status: str, reason: str) -> None:
@@ -128,19 +113,21 @@ class Session:
                 self._command.warn(f"{result_name(name)} is missing or changed, and is redone.")
         self._records[name] = Record(status="pending", input_sha256=asked)
 
-    def _prepare(self, snapshot: Snapshot, agents: Mapping[str, Agent]) -> None:
+    def _prepare(self, snapshot: Snapshot, agents: Mapping[str, Agent], deadline: float) -> None:
         """An agent that cannot run fails its own tasks, and no others."""
         waiting = {name: agents[self._tasks[name].specialist.name] for name in self.pending}
-        checked: list[Agent] = []
-        for agent in waiting.values():
-            if agent in checked:
-                continue
-            checked.append(agent)
+        while waiting:
+            agent = next(iter(waiting.values()))
+            its_tasks = [name for name, other in waiting.items() if other == agent]
+            waiting = {name: other for name, other in waiting.items() if other != agent}
+            prepare = functools.partial(snapshot.runner.prepare, agent, self._command.say)
             try:
-                snapshot.runner.prepare(agent, self._command.say)
+                if not finishes_by(deadline, prepare):
+                    self.give_up("timeout", "the time ran out while getting ready")
+                    return
             except HoltError as error:
                 self._command.warn(str(error))
-                for name in [name for name, its in waiting.items() if its == agent]:
+                for name in its_tasks:
                     self._update(name, status="failed", reason=error.title)
 
     def _take(self, citations: Citations, name: str, outcome: Outcome) -> None:

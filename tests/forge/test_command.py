@@ -3,7 +3,9 @@
 import hashlib
 import json
 import signal
+import threading
 import uuid
+from unittest import mock
 
 import psutil
 
@@ -141,6 +143,17 @@ class Faults(ForgeTest):
         self.assertEqual(process.wait(), 130)
         self.assertIn("**Forge: security**", self.enriched())
         self.assertEqual(self.hanging(), [])
+
+    def test_getting_ready_cannot_outlast_the_whole_limit(self):
+        self.hire(specialist())
+        never = threading.Event()
+        self.addCleanup(never.set)
+        with (
+            mock.patch("holt_plugins.forge.session.SETUP_ALLOWANCE", 0.1),
+            mock.patch("holt.jobs.runner.JobRunner.prepare", lambda *_: never.wait()),
+        ):
+            self.assertEqual(set(self.forge("--timeout", "0.1s", status=1).values()), {"timeout"})
+        self.assertIn("while getting ready", self.said)
 
     def test_with_nothing_finished_the_output_is_a_copy(self):
         self.hire(specialist("asked security || { echo broken >&2; exit 3; }", report=" "))

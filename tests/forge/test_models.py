@@ -1,7 +1,7 @@
 """`holt forge` with the real Claude Code and Codex, against the scripted model server."""
 
 from tests.forge.base import PLAN, SOURCES, ForgeTest
-from tests.models import Call
+from tests.models import Call, Hang
 
 
 class WithClaude(ForgeTest):
@@ -36,6 +36,15 @@ class WithClaude(ForgeTest):
         self.assertRegex(
             last[False].text, r"\(untrusted\):\n\n`{5}\n## Speed[^`]*```` \$HOME\n`{5}"
         )
+
+    def test_a_model_that_never_answers_is_stopped(self):
+        self.project.commit(SOURCES)
+        self.model.script(Hang())
+        self.assertEqual(
+            self.forge("--out=out", "--max-total=1", "--timeout=2s", status=1),
+            {"security": "timeout"},
+        )
+        self.assertEqual(self.enriched(), PLAN)
 
 
 class WithTheOracle(ForgeTest):

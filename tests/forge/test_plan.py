@@ -138,7 +138,7 @@ class Findings(unittest.TestCase):
     def test_a_report_cannot_act_on_the_plan_or_its_reader(self):
         report = (
             "<script>x</script> ![i](http://localhost/i) \x1b[2J `Vec<T>`\n\n[docs]: http://localhost\n\n"
-            "## Not a section\n<!-- holt:forge end -->\n```\n<b>code</b>"
+            "`a\n` <img src=x> `\n\n## Not a section\n<!-- holt:forge end -->\n```\n<b>code</b>"
         )
         quote = findings.as_quote("api", findings.as_file("T", report), "file.md")
         html = MarkdownIt().render(

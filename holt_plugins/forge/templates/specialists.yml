@@ -25,7 +25,9 @@ security:
     secret, permission, certificate, sandbox, exploit, sanitize, sanitise, trust, sensitive, login,
     audit, cors, csp, firewall, allowlist, whitelist, confidential, harden, revoke, impersonate,
     non root, compromise, abuse, service account, public key, personal data, iam, bearer, captcha,
-    =identity, memory safety, unsound, soundness, keychain, vault, nonce, checksum database
+    =identity, memory safety, unsound, soundness, keychain, vault, nonce, checksum database,
+    admission control, pod security, network policy, user namespace, root user, rootless,
+    signature verification
   hints: >-
     token, isolation, cookie, =signed, signing, compliance, bypass, =admin, escalate, consent,
     forbid, unsafe, protect, restrict, deny, policy, grant
@@ -48,7 +50,8 @@ performance:
     garbage collector, gc, per second, high load, heavy load, round trip, =utilization, =inlining,
     footprint, load test, cold start, startup time, build time, response time, fast path, lazy load,
     =utilisation, =inlined, load balance, compile time, execution time, time consuming,
-    memory pressure, memory leak, slowness, scale up, scale out, jitter, ns op
+    memory pressure, memory leak, slowness, scale up, scale out, jitter, ns op, =throttling,
+    =batching, code size, stack size, heap size, disk io, network traffic, memory overhead
   hints: >-
     fast, cost, memory, batch, scale, ms, ns, heap, reduce, compress, buffer, pool, lazy, mb, gb,
     kb, io, linear, tune, measure, workload, large, improve, traffic, capacity, quickly, peak
@@ -64,20 +67,20 @@ architecture:
     dependency injection, circular dependency, data flow, control flow diagram, event driven,
     sequence diagram, abstraction layer, package structure, project structure, module structure,
     directory structure, component interaction, =hexagonal, bounded context, service boundary,
-    =layering, pluggable, event sourcing, cqrs
+    pluggable, event sourcing, cqrs, =layering
   related: >-
-    layer, =abstraction, =responsibility, =responsible, boundary, refactor, plugin, =adapter,
-    orchestrator, coordinator, state machine, =extensibility, =extensible, topology, diagram,
-    pub sub, message bus, message queue, broker, encapsulate, delegate, middleware, sidecar,
-    control plane, source of truth, stateless, centralized, restructure, mermaid, facade,
-    =internals, =composition, modularity, tightly coupled, loosely coupled, new component,
-    new module, new service, entry point, =ownership
+    =abstraction, =responsibility, =responsible, boundary, refactor, plugin, =adapter, orchestrator,
+    =coordinator, state machine, =extensibility, =extensible, topology, diagram, pub sub,
+    message bus, message queue, broker, encapsulate, delegate, middleware, sidecar, control plane,
+    source of truth, stateless, centralized, restructure, mermaid, facade, =internals, =composition,
+    modularity, tightly coupled, loosely coupled, new component, new module, new service,
+    entry point, =ownership, =coordination, =layer, =layered
   hints: >-
-    component, module, service, =dependency, structure, engine, pipeline, =controller, =manager,
+    component, module, service, =dependency, =structure, =engine, pipeline, =controller, =manager,
     scheduler, worker, separate, interact, communicate, lifecycle, flow, framework, backend,
     runtime, system, integrate, dispatch, core, subscribe, split, consist, workflow, role, owner,
     own, host, process, stage, phase, actor, unified, internal
-  headings: component, structure, module, layout
+  headings: component, =structure, module, layout
 
 testing:
   perspective: >-
@@ -111,7 +114,8 @@ data:
     schema, storage, persist, column, serialize, serialise, deserialize, retention, =db, redis,
     data structure, encoding, decode, mvcc, wal, ttl, shard, dataset, blob, key value, kv, =stored,
     row, index, backup, s3, etcd, uuid, csv, =entity, transaction, =record, data type, data loss,
-    history table, new table, binary format, representation
+    history table, new table, binary format, representation, data file, write batch, key range,
+    log entry, raft log, bloom filter, b tree, nullable, unique constraint, query plan
   hints: >-
     data, table, store, query, migration, key, metadata, snapshot, disk, hash, timestamp, byte,
     partition, field, json, format, volume, insert, scan, prefix, immutable, write, read, file,
@@ -136,13 +140,14 @@ api:
     environment variable, config file, configuration option, func, fn, pub, impl, constructor,
     callback, expose, overload, annotation, payload, =naming, =optional, =generic, =semantics,
     iterator, type check, type inference, closure, new type, getter, setter, named argument,
-    lifetime, =programmer
+    lifetime, =programmer, positional argument, default value, help output, output format,
+    json output, config option, request parameter, type alias, associated type
   hints: >-
     function, option, field, type, return, request, response, command, call, client, struct, enum,
     string, config, configuration, default, specify, accept, export, import, attribute, header,
     route, usage, library, name, declare, expression, json, yaml, spec, output, input, value, bool,
     alias, hook, prop, package, variable, property, public, language, contract, class, compile,
-    literal, operator, parse, convention, user code, behavior, define, wrapper
+    literal, =operator, parse, convention, user code, behavior, define, wrapper
   headings: interface, command, usage, configuration, option, specification, guide level explanation
 
 reliability:
@@ -161,7 +166,8 @@ reliability:
     hang, orphan, unreachable, stale, inconsistent, reconnect, =overloaded, exhaust, shutdown,
     unhealthy, malformed, interrupt, downtime, rate limit, error message, =errors, throw,
     error code, catch up, mismatch, invariant, give up, abnormal, safeguard, data corruption,
-    unrecoverable
+    unrecoverable, fail closed, fail open, at least once, exactly once, node failure,
+    leader election, lost update, watchdog, go wrong
   hints: >-
     fail, error, exception, =lost, lose, invalid, risk, mitigate, replica, =consistency, abort,
     resume, cleanup, leak, unexpected, guarantee, missing, deadline, detect, leader, raft, safe,
@@ -202,7 +208,8 @@ operations:
     metric, rollback, roll back, upgrade, docker, =production, infrastructure, install, provision,
     =staging, =tracing, administrator, =liveness, =readiness, ci, =ops, =logs, kubectl, =packaging,
     =graduation, cron, dashboard, load balancer, nginx, aws, gcp, diagnose, makefile, =alert,
-    =monitor, =monitored
+    =monitor, =monitored, log message, log file, log line, release workflow, release cycle,
+    cluster upgrade, homebrew, resource limit
   hints: >-
     release, container, cluster, kubernetes, log, =operator, environment, image, enable, disable,
     configuration, pod, node, debug, beta, alpha, ga, host, port, cloud, build, daemon, startup,
@@ -222,7 +229,9 @@ frontend:
   related: >-
     render, html, button, ux, click, widget, =animation, screen, scroll, keyboard, dialog, =props,
     div, user experience, theme, font, icon, menu, mobile, javascript, unmount, =suspense, toast,
-    hover, checkbox, webpack, vite, i18n, =navigation, web app, =accessible, =animated
+    hover, checkbox, webpack, vite, i18n, =navigation, web app, =accessible, =animated,
+    event handler, child component, parent component, component tree, react native, devtools,
+    form field, empty state, loading state
   hints: >-
     page, component, layout, form, view, display, style, color, colour, tab, visual, web, hook,
     focus, children
