@@ -15,7 +15,7 @@ _HOLTS_REFS = re.compile(r"/refs/(holt/|heads/holt/|notes/holt)")
 _SAFE_TO_REPEAT = {
     *("add", "cat-file", "clean", "commit-tree", "config", "diff-tree", "fetch", "for-each-ref"),
     *("hash-object", "ls-files", "ls-tree", "merge-base", "merge-tree", "read-tree", "rev-list"),
-    *("rev-parse", "update-index", "update-ref", "write-tree"),
+    *("notes", "rev-parse", "update-index", "update-ref", "write-tree"),
 }
 
 

@@ -19,7 +19,9 @@ class SavedInstance(CrashTest):
         with tarfile.open(SAVED / "instance.tar.gz") as archive:
             archive.extraction_filter = getattr(tarfile, "data_filter", None)
             archive.extractall(self.folder().parent)
-        self.git("fetch", "--quiet", "--update-head-ok", str(SAVED / "project.bundle"), "+refs/*:refs/*")
+        self.git(
+            "fetch", "--quiet", "--update-head-ok", str(SAVED / "project.bundle"), "+refs/*:refs/*"
+        )
         self.git("reset", "--quiet", "--hard")
         self.edit_record(workspace=str(self.root), owner=self.scratch.name)
         self.saved = [json.loads(line) for line in RECORD.read_text().splitlines()[1:-1]]
@@ -45,7 +47,9 @@ class SavedInstance(CrashTest):
         self.assertEqual(self.json("up")["status"], "Running")
         exported = self.holt("export")
         self.assertNotIn("malformed", exported.stderr)
-        found = {(it["record"], it.get("id")): it for it in map(json.loads, exported.stdout.splitlines())}
+        found = {
+            (it["record"], it.get("id")): it for it in map(json.loads, exported.stdout.splitlines())
+        }
         for line in self.saved:
             if line["id"] != self.ids["interrupted"] or line["record"] != "workflow":
                 self.assert_holds(found[line["record"], line["id"]], line, line["record"])
@@ -63,13 +67,17 @@ class SavedInstance(CrashTest):
             },
         )
         self.assertIn("+final", self.holt("diff", self.ids["reworked"]).stdout)
-        (asked,) = (it for it in self.json("questions") if it["workflow_id"] == self.ids["unapproved"])
+        (asked,) = (
+            it for it in self.json("questions") if it["workflow_id"] == self.ids["unapproved"]
+        )
         self.holt("approve", asked["id"])
         self.assertEqual(self.show(self.json("wait", self.ids["unapproved"]), "work"), "final")
         # A power cut had left this one in the journal and its checkout, half written.
         self.holt("wait", self.ids["interrupted"], status=3)
         attempts = self.json("status", self.ids["interrupted"])["attempts"]
-        self.assertEqual([self.git("show", f"{ref}:work") for ref in attempts], ["partial", "final"])
+        self.assertEqual(
+            [self.git("show", f"{ref}:work") for ref in attempts], ["partial", "final"]
+        )
 
     def test_a_newer_format_is_refused_untouched(self):
         def contents():
@@ -79,12 +87,16 @@ class SavedInstance(CrashTest):
         before = contents()
         for command in (["up"], ["hoard"], ["import", RECORD], ["down"], ["destroy", "--yes"]):
             with self.subTest(command[0]):
-                self.fails("instance 'default-1' was made by a newer holt", *command, "-n", "default-1")
+                self.fails(
+                    "instance 'default-1' was made by a newer holt", *command, "-n", "default-1"
+                )
         self.assertIn("newer holt", self.holt("up", status=1).stderr)
         self.assertEqual((contents(), len(list(self.folder().parent.iterdir()))), (before, 1))
         self.edit_record(format=1)
         (file,) = self.folder().glob("redis/*/*.incr.aof")
-        newer = file.read_bytes() + b"*3\r\n$3\r\nSET\r\n$21\r\nholt:default-1:format\r\n$1\r\n2\r\n"
+        newer = (
+            file.read_bytes() + b"*3\r\n$3\r\nSET\r\n$21\r\nholt:default-1:format\r\n$1\r\n2\r\n"
+        )
         file.write_bytes(newer)
         self.fails("instance 'default-1' was made by a newer holt", "up")
         self.assertEqual(file.read_bytes(), newer)
