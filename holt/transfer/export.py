@@ -12,7 +12,7 @@ from holt.blackboard.shapes import read_flow
 from holt.transfer import lines
 from holt.transfer.lines import Line
 
-_PAGE = 200
+_PAGE = 100
 _Entry = tuple[str, int]
 LOG = logging.getLogger(__name__)
 

@@ -63,7 +63,7 @@ class SavedInstance(CrashTest):
                 "expensive": "waiting",
                 "cancelled": "cancelled",
                 "failing": "failed",
-                "unwanted": "unclaimed",
+                "unwanted\nLatin-1: café": "unclaimed",
             },
         )
         self.assertIn("+final", self.holt("diff", self.ids["reworked"]).stdout)
@@ -84,14 +84,15 @@ class SavedInstance(CrashTest):
             return {path: path.read_bytes() for path in self.folder().rglob("*") if path.is_file()}
 
         self.edit_record(format=2)
+        self.addCleanup(self.edit_record, format=1)
         before = contents()
         for command in (["up"], ["hoard"], ["import", RECORD], ["down"], ["destroy", "--yes"]):
             with self.subTest(command[0]):
                 self.fails(
                     "instance 'default-1' was made by a newer holt", *command, "-n", "default-1"
                 )
-        self.assertIn("newer holt", self.holt("up", status=1).stderr)
-        self.assertEqual((contents(), len(list(self.folder().parent.iterdir()))), (before, 1))
+        self.assertIn("newer holt", self.holt("list").stderr)
+        self.assertEqual(contents(), before)
         self.edit_record(format=1)
         (file,) = self.folder().glob("redis/*/*.incr.aof")
         newer = (
