@@ -23,6 +23,13 @@ _READERS: dict[str, Callable[[Line], object]] = {
 }
 
 
+def _refuse_constant(name: str) -> None:
+    raise ValueError(f"{name} is not a JSON number")
+
+
+_DECODER = json.JSONDecoder(parse_constant=_refuse_constant)
+
+
 class Spool:
     """`source` names the file in errors."""
 
@@ -43,7 +50,7 @@ class Spool:
         has_header = False
         for number, text in self._numbered(file):
             with self._blaming(number):
-                line = json.loads(text)
+                line = _DECODER.decode(text)
                 if not has_header:
                     has_header = self._take_header(line)
                 else:

@@ -10,7 +10,7 @@ from pathlib import Path
 from holt.files import holt_home
 
 STALE_AFTER = 5.0  # a living git holds a ref's lock for milliseconds
-_LOCK = re.compile(r"/.*\.lock\b")  # git translates the words around the path
+_LOCK = re.compile(r"(?<![\w.-])/.*\.lock\b")  # git translates the words around the path
 _HOLTS_REFS = re.compile(r"/refs/(holt/|heads/holt/|notes/holt)")
 _SAFE_TO_REPEAT = {
     *("add", "cat-file", "clean", "commit-tree", "config", "diff-tree", "fetch", "for-each-ref"),

@@ -64,6 +64,7 @@ class Transfer(CrashTest):
             "Line 3 repeats the ID": b"".join(lines[:2] + lines[1:]),
             "its version cannot be '1'": whole.replace(b'"version":1', b'"version":"1"'),
             "its job_id cannot be '../x'": whole.replace(first_job, b"../x"),
+            "NaN is not a JSON number": whole.replace(b'"cost_usd":0.01', b'"cost_usd":NaN'),
             "it has no 'at_us'": whole.replace(b'"at_us"', b'"at"'),
             "was made by a newer holt": whole.replace(b'"format":1', b'"format":2'),
         }
