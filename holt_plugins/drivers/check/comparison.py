@@ -23,9 +23,9 @@ class Comparison:
         self._result = result
         self._patterns = bench.agent.options["tests"]
         old, new = bench.list_files(at_base=True), bench.list_files()
+        differing = sorted({path for path, _ in old.items() ^ new.items()})
         self._old_files = matching(old, self._patterns)
-        files = sorted({*self._old_files, *matching(new, self._patterns)})
-        self._changed = [path for path in files if old.get(path) != new.get(path)]
+        self._changed = matching(differing, self._patterns)
         self._deleted = [path for path in self._changed if path not in new]
 
     def judge(self) -> list[str]:
