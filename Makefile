@@ -3,7 +3,7 @@ export PATH := $(CURDIR)/$(VENV)/bin:$(CURDIR)/.tools/bin:$(PATH)
 # Holt starts many short Python processes, and each would compile its sources again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint wheel-check images chaos clean
+.PHONY: demo test lint wheel-check images chaos bench clean
 
 demo:
 	@scripts/bootstrap run
@@ -31,6 +31,11 @@ images:
 chaos:
 	@scripts/bootstrap test
 	$(VENV)/bin/python -m tests.chaos
+
+# `make bench ONLY="startup jobs"` runs some of the groups.
+bench:
+	@scripts/bootstrap run
+	@$(VENV)/bin/python -m benchmarks $(ONLY)
 
 clean:
 	rm -rf $(VENV) .tools build dist *.egg-info .stestr .coverage*

@@ -1,0 +1,1 @@
+"""Holt's benchmarks. docs/performance.md has the figures and the method."""

@@ -1,0 +1,17 @@
+"""`python -m benchmarks [GROUP ...]` prints a Markdown table, a row as each is measured."""
+
+import sys
+
+from benchmarks import clean_check, coordination, footprint, jobs, scale, startup
+
+GROUPS = {
+    module.__name__.rpartition(".")[2]: module.measure
+    for module in (startup, clean_check, coordination, jobs, scale, footprint)
+}
+
+if unknown := set(sys.argv[1:]) - set(GROUPS):
+    sys.exit(f"Unknown group {unknown.pop()}. The groups are: {', '.join(GROUPS)}")
+print("| Work | Holt | Baseline | Ratio | Target | Holds |\n|---|---|---|---|---|---|")
+for name in sys.argv[1:] or GROUPS:
+    for row in GROUPS[name]():
+        print(f"| {' | '.join(row)} |", flush=True)
