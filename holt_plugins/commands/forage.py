@@ -3,6 +3,7 @@
 import dataclasses
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from holt.api import (
@@ -16,7 +17,7 @@ from holt.api import (
     Workspace,
 )
 from holt.blackboard.posting import post_goal, title_of
-from holt.blackboard.records import GOAL
+from holt.blackboard.records import GOAL, new_id
 from holt.config.location import file_digest
 from holt.instances.runtime import runtime_named
 from holt_plugins.commands.goal import add_budget_flags, has_own_changes, read_goal, without_secrets
@@ -26,6 +27,13 @@ if TYPE_CHECKING:
     from holt_plugins.publishers.route import Route
 
 CLAIM_TIMEOUT = 5
+_NEEDS = {
+    "publish": "wait",
+    "target": "publish",
+    "branch": "publish",
+    "draft": "publish",
+    "no_forge": "plan",
+}
 
 
 class Forage(ShowOne):
@@ -34,6 +42,7 @@ class Forage(ShowOne):
     examples = (
         'holt forage --wait --goal "Make the parser accept trailing commas"',
         "holt forage --watch --goal-file task.md -f json",
+        "holt forage --wait --plan docs/plan.md",
         "holt forage --wait --issue acme/widgets#12 --publish github-pr",
     )
     uses_instance = True
@@ -45,6 +54,10 @@ class Forage(ShowOne):
             "--goal-file", metavar="FILE", help="read the goal from FILE, or - (stdin)"
         )
         source.add_argument("--issue", metavar="REF", help="take a GitHub issue as the goal")
+        parser.add_argument(
+            "--plan", type=Path, metavar="PLAN", help="forge this plan, and give it to the writers"
+        )
+        parser.add_argument("--no-forge", action="store_true", help="pass --plan on as it is")
         parser.add_argument(
             "-w", "--watch", action="store_true", help="wait until the orchestrator has claimed it"
         )
@@ -65,7 +78,9 @@ class Forage(ShowOne):
         workspace = (
             Workspace(self.context.instance_for(name).workspace) if name else self.context.workspace
         )
-        is_dirty = has_own_changes(workspace, self.say, allowed=parsed_args.allow_dirty)
+        is_dirty = has_own_changes(
+            workspace, self.say, allowed=parsed_args.allow_dirty, plan=parsed_args.plan
+        )
         instance, board = self.context.instance_for(name), self.context.blackboard_for(name)
         if file_digest(workspace.root) != instance._config_file_digest:
             self.warn(
@@ -76,8 +91,9 @@ class Forage(ShowOne):
         if parsed_args.publish:  # a wrong target or a missing token must not cost a whole run
             route = route_for(parsed_args.publish, parsed_args, workspace.root, self.say)
             route.check()
-        goal, attachments = self._artefacts(parsed_args, text, workspace, board)
-        workflow = _new_workflow(goal, workspace, is_dirty, parsed_args)
+        workflow = _new_workflow(workspace, is_dirty, parsed_args)  # before a forge takes minutes
+        goal, attachments = self._artefacts(parsed_args, workflow.id, text, workspace, board)
+        workflow.title, workflow.created_at_ms = title_of(goal), goal.created_at_ms
         cursor = post_goal(board._link, goal, workflow, attachments)
         self.say(f"✓ Goal artefact created: {goal.id}")
         fields: dict[str, Any] = {"artefact_id": goal.id, "instance": instance.name}
@@ -95,7 +111,12 @@ class Forage(ShowOne):
         return list(fields), list(fields.values())
 
     def _artefacts(
-        self, parsed_args: Namespace, text: str, workspace: Workspace, board: Blackboard
+        self,
+        parsed_args: Namespace,
+        goal_id: str,
+        text: str,
+        workspace: Workspace,
+        board: Blackboard,
     ) -> tuple[Artefact, list[Artefact]]:
         """The goal, and what every job is given with it."""
         attachments: list[Artefact] = []
@@ -103,8 +124,15 @@ class Forage(ShowOne):
             from holt_plugins.github.issue_goal import issue_as_goal
 
             text, attachments = issue_as_goal(parsed_args.issue, workspace.root)
+        if parsed_args.plan:
+            from holt_plugins.forge.attachments import attach_plan
+
+            plan = attach_plan(
+                self, workspace.root, parsed_args.plan, forge=not parsed_args.no_forge
+            )
+            text, attachments = text or plan.goal, [*attachments, *plan.artefacts]
         text, *payloads = without_secrets(self, board, [text, *(it.payload for it in attachments)])
-        goal = Artefact(type=GOAL, payload=text)
+        goal = Artefact(id=goal_id, type=GOAL, payload=text)
         return goal, [
             dataclasses.replace(it, payload=payload, created_at_ms=goal.created_at_ms)
             for it, payload in zip(attachments, payloads, strict=True)
@@ -142,8 +170,7 @@ class Forage(ShowOne):
 
 
 def _check_flags(parsed_args: Namespace) -> None:
-    needs = {"publish": "wait", "target": "publish", "branch": "publish", "draft": "publish"}
-    for flag, needed in needs.items():
+    for flag, needed in _NEEDS.items():
         if getattr(parsed_args, flag) and not getattr(parsed_args, needed):
             raise UsageError(
                 f"--{flag.replace('_', '-')} needs --{needed}",
@@ -152,20 +179,17 @@ def _check_flags(parsed_args: Namespace) -> None:
             )
 
 
-def _new_workflow(
-    goal: Artefact, workspace: Workspace, is_dirty: bool, parsed_args: Namespace
-) -> Workflow:
+def _new_workflow(workspace: Workspace, is_dirty: bool, parsed_args: Namespace) -> Workflow:
+    workflow_id = new_id()
     base = head = workspace.head()
     if is_dirty:
         from holt.workspace.delivery import refs_of
 
-        base = workspace._snapshot(f"{refs_of(goal.id)}/base")
+        base = workspace._snapshot(f"{refs_of(workflow_id)}/base")
     return Workflow(
-        id=goal.id,
-        title=title_of(goal),
+        id=workflow_id,
         base=base,
         head=head,
-        created_at_ms=goal.created_at_ms,
         budget_usd=parsed_args.budget_usd,
         budget_minutes=parsed_args.budget_minutes,
     )

@@ -4,6 +4,7 @@ import os
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable
+from pathlib import Path
 
 from holt.api import Blackboard, Command, HoltError, UsageError, Workspace
 from holt.blackboard.configs import Configs
@@ -17,12 +18,12 @@ _MOST_LISTED = 20
 
 
 def read_goal(parsed_args: Namespace) -> str:
-    """The goal, byte for byte. Empty if it is still to be made from an issue."""
+    """The goal, byte for byte. Empty if it is still to be made from an issue or a plan."""
     if parsed_args.goal is not None:
         data = os.fsencode(parsed_args.goal)
     elif parsed_args.goal_file is not None:
         data = _read_file(parsed_args.goal_file)
-    elif parsed_args.issue:
+    elif parsed_args.issue or parsed_args.plan:
         return ""
     else:
         raise UsageError(
@@ -92,9 +93,13 @@ def _read_file(name: str) -> bytes:
         ) from error
 
 
-def has_own_changes(workspace: Workspace, say: Callable[[str], None], *, allowed: bool) -> bool:
+def has_own_changes(
+    workspace: Workspace, say: Callable[[str], None], *, allowed: bool, plan: Path | None
+) -> bool:
     """Whether the working tree differs from HEAD. Unless that is allowed, it is an error."""
     changes, from_init = split_changes(workspace)
+    if plan:  # it travels as an artefact, so it need not be committed
+        changes = [it for it in changes if not _is_only(workspace, it[1], plan.resolve())]
     if changes and not allowed:
         raise HoltError(
             "Git workspace is not clean",
@@ -113,6 +118,14 @@ def has_own_changes(workspace: Workspace, say: Callable[[str], None], *, allowed
     if from_init:
         say(f"Reminder: commit what `holt init` wrote: {', '.join(from_init)}")
     return bool(changes)
+
+
+def _is_only(workspace: Workspace, path: str, file: Path) -> bool:
+    """Whether a changed path is this file, or an untracked folder with nothing else in it."""
+    inside = [path]
+    if path.endswith("/") and file.is_relative_to(workspace.root / path):
+        inside = workspace._git.paths("ls-files", "-zo", "--exclude-standard", "--", path)
+    return [workspace.root / each for each in inside] == [file]
 
 
 def _listing(heading: str, changes: list[tuple[str, str]]) -> str:
