@@ -1,12 +1,14 @@
 """`init`: writes a team that works on this machine at once."""
 
+import dataclasses
 import os
 from argparse import ArgumentParser, Namespace
 from collections.abc import Mapping, Sequence
 from importlib import resources
 from typing import Any
 
-from holt.api import HoltError, Lister, Workspace
+from holt import plugins
+from holt.api import HoltError, Lister, UsageError, Workspace
 from holt.config.location import CONFIG_NAMES
 from holt.files import is_plain_path
 from holt.workspace.scaffold import remember_written, written_by_init
@@ -18,16 +20,32 @@ def _template(name: str) -> str:
 
 
 class Init(Lister):
-    """Write holt.yml and an example agent at the root of this repository."""
+    """Write holt.yml at the root of this repository.
 
-    examples = ("holt init", "holt init --force")
+    With --agent, the team is a coder, this project's tests as a gate, and a reviewer. Without it,
+    the coder is an example script that needs no key.
+    """
+
+    examples = (
+        "holt init",
+        "holt init --agent claude",
+        "holt init --force --agent codex --image node:22",
+    )
 
     def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--agent", choices=("claude", "codex"), help="who codes and reviews")
+        parser.add_argument(
+            "--sandbox",
+            choices=("bwrap", "docker", "none"),
+            help="where that team runs (default: bwrap if it works here, else docker)",
+        )
+        parser.add_argument("--image", help="run that team in Docker, in this image")
         parser.add_argument(
             "--force", action="store_true", help="replace holt.yml and the example that init wrote"
         )
 
     def take_action(self, parsed_args: Namespace) -> tuple[Sequence[str], Sequence[Any]]:
+        _check_flags(parsed_args)
         workspace = self.context.workspace
         existing = [name for name in CONFIG_NAMES if os.path.lexists(workspace.root / name)]
         if existing and not parsed_args.force:
@@ -36,10 +54,36 @@ class Init(Lister):
                 f"{workspace.root} has a team already, and nothing was changed.",
                 "Start it with `holt up`, or replace it:\n  holt init --force",
             )
-        files = self._example_team(workspace, (existing or CONFIG_NAMES)[0])
+        config_name = (existing or CONFIG_NAMES)[0]
+        if parsed_args.agent:
+            files = {config_name: self._real_team(workspace, parsed_args)}
+            first, goal = _key_step(parsed_args.agent), "WHAT YOU WANT DONE"
+        else:
+            files, first, goal = self._example_team(workspace, config_name), "", "hello world"
         rows = _write(workspace, files)
-        self.say('✓ Next:\n  holt up\n  holt forage --wait --goal "hello world"')
+        self.say(f'✓ Next:\n{first}  holt up\n  holt forage --wait --goal "{goal}"')
         return ("path", "action"), rows
+
+    def _real_team(self, workspace: Workspace, flags: Namespace) -> str:
+        from holt_plugins.commands.real_team import render
+        from holt_plugins.detection import detect
+        from holt_plugins.detection.project import ProjectFiles
+
+        paths = workspace._git.paths("ls-files", "-z", "--cached", "--others", "--exclude-standard")
+        recipe = detect(ProjectFiles(workspace.root, paths))
+        recipe = dataclasses.replace(recipe, image=flags.image or recipe.image)
+        sandbox = flags.sandbox or ("docker" if flags.image else "bwrap")
+        if sandbox == "bwrap" and not flags.sandbox and (why := why_unusable()):
+            sandbox = "docker"
+            self.say(f"Agents will run in Docker, in {recipe.image}, because {why}.")
+        if recipe.test:
+            self.say(f"The gate runs: {recipe.test}")
+        else:
+            self.warn(
+                "no tests were found, so the only gate is the reviewer. Add yours to holt.yml."
+            )
+        template = _template("team.yml")
+        return render(template, recipe, driver=flags.agent, sandbox=sandbox, root=workspace.root)
 
     def _example_team(self, workspace: Workspace, config_name: str) -> dict[str, str]:
         sandbox = "bwrap"
@@ -53,6 +97,29 @@ class Init(Lister):
             config_name: config.replace("agents/example-agent", folder),
             f"{folder}/run.sh": script,
         }
+
+
+def _check_flags(flags: Namespace) -> None:
+    if not flags.agent and (flags.sandbox or flags.image):
+        raise UsageError(
+            "--sandbox and --image need --agent",
+            "They say where a team of coding agents runs.",
+            "Add --agent claude or --agent codex.",
+        )
+    if flags.image and flags.sandbox not in (None, "docker"):
+        raise UsageError(
+            f"--image cannot go with --sandbox {flags.sandbox}",
+            "An image runs only in Docker.",
+            "Leave out one of the two.",
+        )
+
+
+def _key_step(driver: str) -> str:
+    """The line that exports a key, unless one is set already."""
+    names = plugins.load(plugins.DRIVERS, driver).credentials
+    if any(os.environ.get(name) for name in names):
+        return ""
+    return f"  export {names[0]}=...    # or {', or '.join(names[1:])}\n"
 
 
 def _free_folder(workspace: Workspace, script: str) -> str:

@@ -108,7 +108,7 @@ class ClaudeDriver(ModelDriver):
         options, budget = session.options, session.bench.task.budget_usd
         tools = [
             *_READING_TOOLS,
-            *(_WRITING_TOOLS if session.is_writer else ()),
+            *(_WRITING_TOOLS if session.bench.is_writer else ()),
             *(_WEB_TOOLS if session.bench.agent.network == "full" else ()),
         ]
         argv = [

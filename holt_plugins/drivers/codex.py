@@ -93,7 +93,7 @@ class CodexDriver(ModelDriver):
     def invocation(self, session: Session) -> Invocation:
         bench = session.bench
         # Its own sandbox cannot nest in ours, where a reader's checkout is read-only anyway.
-        confines_itself = bench.agent.sandbox == "none" and not session.is_writer
+        confines_itself = bench.agent.sandbox == "none" and not bench.is_writer
         argv = [
             *("sh", "-c", _WITH_INSTRUCTIONS, f"{session.prompt_folder}/system.md"),
             *(session.executable, "exec", "--json", "--ephemeral", "--skip-git-repo-check"),

@@ -25,9 +25,7 @@ class _Library:
 
     def __init__(self, bench: "Workbench") -> None:
         self._bench = bench
-        store = bench._store
-        tree = store.tree_of(bench._job.base)
-        paths = store.git.paths("ls-tree", "-rz", "--name-only", tree, "--", OVERRIDES)
+        paths = (path for path in bench.list_files(at_base=True) if path.startswith(OVERRIDES))
         self._overridden = {path.removeprefix(OVERRIDES) for path in paths}
         built_in = {str(path.relative_to(_BUILT_IN)) for path in _BUILT_IN.rglob("*.md")}
         self.names = self._overridden | built_in
@@ -72,7 +70,7 @@ def system_prompt(bench: "Workbench") -> str:
 
 def _layer_names(bench: "Workbench", mode: str, role: str) -> Iterator[str]:
     yield "contracts/common.md"
-    yield "contracts/writer.md" if bench._job.is_writer else "contracts/reader.md"
+    yield "contracts/writer.md" if bench.is_writer else "contracts/reader.md"
     if bench.task.claim_type == "review":
         yield "contracts/verdict.md"
     else:
@@ -98,7 +96,7 @@ def _mode(bench: "Workbench", library: _Library) -> str:
 
 
 def _role(bench: "Workbench", library: _Library, mode: str) -> str:
-    usual = "developer" if bench._job.is_writer and mode not in ("review", "plan") else "default"
+    usual = "developer" if bench.is_writer and mode not in ("review", "plan") else "default"
     role = _chosen(bench, bench.task.role, "prompt_role") or usual
     known = library.choices(r"roles/([^/]+)\.md")
     if role not in known:

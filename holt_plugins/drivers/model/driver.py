@@ -47,10 +47,6 @@ class Session:
     def is_reviewer(self) -> bool:
         return self.bench.task.claim_type == "review"
 
-    @property
-    def is_writer(self) -> bool:
-        return self.bench.agent.writable and not self.is_reviewer
-
 
 @dataclass(frozen=True)
 class Invocation:
@@ -192,7 +188,7 @@ def _delivered(session: Session, message: str) -> Outcome:
             payload=question,
             summary=first_line(question),
         )
-    if is_in_workflow and session.is_writer:
+    if is_in_workflow and session.bench.is_writer:
         return Outcome.commit(message)
     return Outcome(artefact_type="Result", payload=message, summary=first_line(message))
 
