@@ -73,9 +73,12 @@ def _mounts(programs: Sequence[str], root: Path) -> list[str]:
 
 
 def _toolchain_of(program: Path) -> list[Path]:
+    unseen, manager = unseen_folders(program), program.parent.parent
+    if unseen and program.parent.name == "shims" and manager != Path.home():
+        return [manager]  # a shim is no use without the versions beside it
     if not (program.parent / "rustup").exists():
-        return unseen_folders(program)
+        return unseen
     # Only cargo's programs, since the folder above them holds the token for publishing crates.
     toolchains = Path(os.environ.get("RUSTUP_HOME") or Path.home() / ".rustup")
-    own = [program.parent] if unseen_folders(program) else []
+    own = [program.parent] if unseen else []
     return [*own, toolchains] if toolchains.is_dir() else own

@@ -13,7 +13,11 @@ class Demo(HoltTest):
     def demo(self, agent=""):
         path = f"{Path(sys.executable).parent}{os.pathsep}{self.env['PATH']}"
         env = {**self.env, "PATH": path, "TMPDIR": str(self.scratch), "AGENT": agent}
-        return subprocess.check_output([DEMO], env=env, stderr=subprocess.STDOUT, text=True)
+        done = subprocess.run(
+            [DEMO], env=env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+        )
+        self.assertEqual(done.returncode, 0, done.stdout)
+        return done.stdout
 
     def test_the_gate_rejects_the_first_attempt_and_passes_the_second(self):
         output = self.demo()

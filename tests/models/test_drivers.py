@@ -3,7 +3,7 @@
 import json
 
 from holt.jobs.process import Stop
-from tests.containers import BASE, BUSYBOX, needs_docker
+from tests.containers import BASE, BUSYBOX, SERVICES, needs_docker
 from tests.models import KEY, Call, Hang, Refuse, Run, Verdict
 from tests.models.base import GOAL, AgentTest
 
@@ -182,7 +182,9 @@ class Claude(Contract, AgentTest):
 
     @needs_docker
     def test_an_image_that_cannot_run_it_is_named(self):
-        self.failed(f"{BUSYBOX} must have glibc", keys={"image": BUSYBOX})
+        self.failed(
+            f"{BUSYBOX} must have glibc", keys={"image": BUSYBOX}, top={"services": SERVICES}
+        )
 
 
 class Codex(Contract, AgentTest):
