@@ -7,7 +7,7 @@ from pathlib import Path
 
 from holt.api import Artefact, Blackboard
 from holt.blackboard.flow import Node
-from holt.blackboard.records import USER
+from holt.orchestrator.rules import lineage
 from holt.text import first_line, printable
 from holt_plugins.github.client import Client, Json
 from holt_plugins.github.collect import fetch_comments, fetch_issue
@@ -53,6 +53,6 @@ def issue_as_goal(text: str, workspace: Path) -> tuple[str, list[Artefact]]:
 def issue_of(board: Blackboard, nodes: Iterable[Node]) -> Json | None:
     """The attachment of a workflow that began from an issue. An agent's imitation is not one."""
     for node in nodes:
-        if node.type == ATTACHMENT and node.role == USER and not node.job_id:
+        if node.type == ATTACHMENT and node.job_id == lineage.ATTACHMENT:
             return dict(json.loads(board.artefact(node.id).payload))
     return None

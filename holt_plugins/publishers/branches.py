@@ -53,6 +53,12 @@ def require_success(work: Publication) -> None:
         raise HoltError(
             "failed work is not published", work.failure, "Remove the cause and run it again."
         )
+    if work.folder and not (work.folder / "diff.patch").exists():
+        raise HoltError(
+            "the run left no diff.patch",
+            f"{work.folder} has none, not even the empty one that means no change.",
+            "Check the folder, or run the agent again.",
+        )
 
 
 def plan_push(clone: PrivateClone, work: Publication, base_tip: str, chosen: str) -> Push | None:
@@ -72,6 +78,7 @@ def plan_push(clone: PrivateClone, work: Publication, base_tip: str, chosen: str
         not clone.contains(base_tip, tip) and clone.contains(work.metadata.get("base", ""), tip)
     )
     parent = work.parent or (tip if tip and builds_on_tip else base_tip)
+    parent = parent or work.metadata.get("base") or clone.workspace.head()  # an empty remote
     if not (work.commit or parent):
         raise no_such_branch("", clone.remote)
     commit = work.commit or _commit_patch(clone, work, parent)

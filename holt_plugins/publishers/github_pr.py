@@ -5,9 +5,10 @@ import dataclasses
 from collections.abc import Iterator
 
 from holt.api import Destination, HoltError, Publication, PublishAction, Publisher
+from holt.text import first_line
 from holt_plugins.github.client import Client, Json
 from holt_plugins.github.conversation import Conversation
-from holt_plugins.github.markdown import compose, defuse_line
+from holt_plugins.github.markdown import MAX_TITLE, compose, defuse_line
 from holt_plugins.github.pr_fix import read_replies
 from holt_plugins.github.pulls import PullTarget, locate
 from holt_plugins.github.refs import Ref
@@ -39,7 +40,7 @@ class GitHubPullRequest(Publisher):
 
     def publish(self, work: Publication, destination: Destination) -> Iterator[PublishAction]:
         require_success(work)
-        work = dataclasses.replace(work, title=defuse_line(work.title))
+        work = dataclasses.replace(work, title=first_line(defuse_line(work.title), MAX_TITLE))
         if message := work.metadata.get("commit_message"):
             safe = "\n".join(map(defuse_line, message.splitlines()))
             work = dataclasses.replace(work, metadata={**work.metadata, "commit_message": safe})
