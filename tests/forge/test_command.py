@@ -118,11 +118,13 @@ class Faults(ForgeTest):
         return [it for it in processes if self.tag in (it.info["cmdline"] or ())]
 
     def test_a_timeout_keeps_what_finished_names_the_rest_and_stops_it(self):
-        self.hire(specialist(f"asked security || {self.hang}"), forge={"stale_after": "1s"})
-        statuses = self.forge("--out", "out", "--timeout", "3s")
+        self.hire(specialist(f"asked security || {self.hang}"), forge={"stale_after": "0.1s"})
+        # First by itself, so that a slow machine cannot make it miss the deadline.
+        self.forge("--out", "out", "--max-total", "1")
+        statuses = self.forge("--out", "out", "--max-total", "2", "--resume", "--timeout", "2s")
         self.assertEqual(statuses, {"security": "done", "performance": "timeout"})
         self.assertEqual(self.said.count("speed.performance may be stale"), 1)
-        self.assertIn("performance on 'Speed': it did not finish within 3s", self.said)
+        self.assertIn("performance on 'Speed': it did not finish within 2s", self.said)
         self.assertEqual(self.enriched().count("**Forge:"), 1)
         self.assertEqual(self.hanging(), [])
 
