@@ -60,12 +60,18 @@ class Engine:
         from urllib3.exceptions import HTTPError
 
         try:
-            yield self._connect()
+            api = self._connect()
+        except (DockerException, OSError, ValueError) as error:
+            raise self._unreachable(error) from error
+        try:
+            yield api
         except APIError as error:
             refused = Refused(f"Docker could not {action}", str(error.explanation or error))
             refused.status = error.status_code or 0
             raise refused from error
-        except (DockerException, HTTPError, OSError) as error:
+        except DockerException as error:  # such as a credential helper that fails
+            raise Refused(f"Docker could not {action}", str(error)) from error
+        except (HTTPError, OSError) as error:
             raise self._unreachable(error) from error
 
     @cached_property

@@ -58,7 +58,7 @@ class Keeper:
                         sys.stdout.buffer.flush()
                 self._copied_run = began
             state = self._state()
-        if state["Running"]:  # again already, by its restart policy
+        if state["Restarting"] or state["StartedAt"] != began:  # its restart policy was quicker
             return state["ExitCode"] or 1
         return 0 if state["ExitCode"] in ORDERLY_EXITS else int(state["ExitCode"])
 
