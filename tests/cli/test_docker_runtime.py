@@ -205,7 +205,13 @@ class Resolving(DockerTest):
         self.assertIn(str(self.root), refused)
         self.assertIn("not found", stranger.holt("down", "--name", self.name, status=1).stderr)
 
-        (self.folder(self.name) / "instance.json").unlink()
+        record = self.folder(self.name) / "instance.json"
+        away = {**json.loads(record.read_text()), "engine": f"unix://{self.scratch}/away.sock"}
+        record.write_text(json.dumps(away))
+        self.assertIn("not running: docker", self.holt("list").stderr)
+        self.assertEqual(self.json("hoard", goal)["payload"], "do it")  # Redis needs no engine
+
+        record.unlink()
         self.assertEqual(self.json("hoard", goal)["payload"], "do it")
 
         self.holt("down")

@@ -11,11 +11,10 @@ from pathlib import Path
 
 from holt import plugins
 from holt.api import Agent, Completed, Exit, HoltError, Launch, Process, Sandbox, Site
-from holt.config.model import expand_environment
 from holt.containers.engine import NoEngine, Record
 from holt.containers.images import Image
 from holt.jobs.process import Limits, Stop, Watch
-from holt.jobs.secrets import Secrets
+from holt.jobs.secrets import Secrets, sandbox_environment
 from holt.text import first_line, printable
 from holt_plugins.sandboxes.docker import layout, ownership
 from holt_plugins.sandboxes.docker.agent_images import AgentImages
@@ -131,7 +130,7 @@ class Docker(Sandbox):
             agent=agent,
             argv=agent.health_check["command"],
             cwd="/",
-            env=expand_environment(agent, os.environ),
+            env=sandbox_environment(agent, os.environ),
             network=agent.network == "full",
         )
         try:
