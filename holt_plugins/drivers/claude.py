@@ -14,7 +14,7 @@ from holt_plugins.drivers.model.transcript import Transcript, Trouble, Usage
 
 _API = "https://api.anthropic.com"
 _READING_TOOLS = ("Read", "Grep", "Glob")
-_WRITING_TOOLS = ("Bash", "Edit", "Write", "NotebookEdit", "Task", "TaskStop")
+_WRITING_TOOLS = ("Bash", "Edit", "Write", "NotebookEdit", "Task")
 _WEB_TOOLS = ("WebFetch", "WebSearch")
 _FLAGS = {
     "model": "--model",
@@ -129,6 +129,8 @@ class ClaudeDriver(ModelDriver):
             "ANTHROPIC_BASE_URL": session.url,
             "CLAUDE_CODE_MAX_RETRIES": str(options.get("max_retries", MAX_RETRIES)),
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+            # Work in the background would outlive the result, and be cut off.
+            "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",
             "DISABLE_AUTOUPDATER": "1",
             "IS_SANDBOX": "1",  # or it refuses to run as root
         }

@@ -16,8 +16,12 @@ _ACCOUNT_VARIABLE = "CHATGPT_ACCOUNT_ID"
 _BAD_KEY = re.compile(r"status:? 401\b")
 _LIMIT = re.compile(r"status:? 429\b|(rate|usage) limit|quota exceeded", re.IGNORECASE)
 _SHELL = re.compile(r"""\S*sh -l?c (['"]?)(.*)\1""", re.DOTALL)
-# The one file of instructions that Codex loads whatever its flags. An argument would be too short.
-_WITH_INSTRUCTIONS = 'mkdir -p ~/.codex && cat "$0" >~/.codex/AGENTS.md && exec "$@"'
+# The one file of instructions that Codex loads whatever its flags; an argument would be too short.
+# The folder is a new one, since an agent's `environment` could name the user's real HOME.
+_WITH_INSTRUCTIONS = (
+    "CODEX_HOME=$(mktemp -d ~/.codex-XXXXXX) && export CODEX_HOME && "
+    'cat "$0" >"$CODEX_HOME/AGENTS.md" && exec "$@"'
+)
 
 
 class _Events(Transcript):

@@ -20,10 +20,10 @@ class Run:
 
 @dataclass
 class Call:
-    """Call any tool, such as `Call("Read", {"file_path": "a.txt"})`."""
+    """Call any tool, such as `Call("Read", {"file_path": "a.txt"})`. Some of Codex's take text."""
 
     tool: str
-    arguments: Mapping
+    arguments: Mapping | str
 
 
 @dataclass

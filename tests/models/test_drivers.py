@@ -172,6 +172,14 @@ class Claude(Contract, AgentTest):
             (outcome.details["cost_is_estimate"], len(self.model.requests)), (False, 1)
         )
 
+    def test_nothing_runs_in_the_background_or_reaches_the_web(self):
+        self.done(WRITE, "Greet")
+        tools = {
+            it["name"]: it["input_schema"]["properties"] for it in self.last_request.body["tools"]
+        }
+        self.assertNotIn("run_in_background", {**tools["Bash"], **tools["Agent"]})
+        self.assertFalse({"WebFetch", "WebSearch"} & set(tools))
+
     def test_a_reader_can_read_and_nothing_else(self):
         read = Call("Read", {"file_path": "/workspace/README"})
         outcome = self.done(read, "It says hello", keys={"workspace": {"mode": "ro"}})
@@ -194,6 +202,24 @@ class Codex(Contract, AgentTest):
 
     def check_subscription(self):
         self.assertEqual(self.last_request.headers["chatgpt-account-id"], "account-1")
+
+    def test_its_companion_programs_come_with_it(self):
+        patch = json.dumps("*** Begin Patch\n*** Add File: new.txt\n+hello\n*** End Patch")
+        code = Call(
+            "exec", f"await tools.apply_patch({patch}); await tools.exec_command({{cmd: 'true'}})"
+        )
+        self.done(code, Run("rg -c hello new.txt && command -v rg"), "Greet")
+        self.assertEqual(self.changed(self.result), ["new.txt"])
+        self.assertIn("/holt/codex/", self.last_request.tool_results[1])
+        self.assertLessEqual({"Edit: /workspace/new.txt", "Shell: true"}, set(self.said))
+
+    def test_with_no_sandbox_a_reader_still_cannot_write(self):
+        self.project.write({"../home/.codex/AGENTS.md": "the user's own"})
+        keys = {"sandbox": "none", "workspace": {"mode": "ro"}, "environment": ["HOME"]}
+        self.done(Run(f"cat README; touch {self.scratch}/outside"), "Read it", keys=keys)
+        self.assertIn("hello", self.last_request.tool_results[0])
+        self.assertFalse((self.scratch / "outside").exists())
+        self.assertEqual((self.scratch / "home/.codex/AGENTS.md").read_text(), "the user's own")
 
     def test_its_cost_is_unknown_and_not_zero(self):
         self.assertIsNone(self.done(WRITE, "Greet").cost_usd)

@@ -58,6 +58,13 @@ def openai(step, request):
     if isinstance(step, Say):
         content = [{"type": "output_text", "text": step.text}]
         item = {"type": "message", "id": _id("msg"), "role": "assistant", "content": content}
+    elif isinstance(step.arguments, str):
+        item = {
+            "type": "custom_tool_call",
+            "call_id": _id("call"),
+            "name": step.tool,
+            "input": step.arguments,
+        }
     else:
         arguments = json.dumps(step.arguments)
         item = {
