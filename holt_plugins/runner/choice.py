@@ -23,7 +23,16 @@ DEFAULT_TIMEOUT = 7200
 def project_config(root: Path, warn: Callable[[str], None]) -> Config:
     """The project's holt.yml, or the defaults if it has none."""
     has_one = any((root / name).exists() for name in CONFIG_NAMES)
-    return load_config(root, warn) if has_one else Config()
+    config = load_config(root, warn) if has_one else Config()
+    agents = {name: _anchored(agent, root) for name, agent in config.agents.items()}
+    return dataclasses.replace(config, agents=agents)
+
+
+def _anchored(agent: Agent, root: Path) -> Agent:
+    """A bundle's path starts in the project, which need not be the current folder."""
+    if agent.driver != "bundle" or not (path := root / agent.options["bundle"]).is_file():
+        return agent
+    return dataclasses.replace(agent, options={**agent.options, "bundle": str(path)})
 
 
 def choose_agent(

@@ -116,6 +116,12 @@ print(str(dict(os.environ))[::-1])
         self.team({"Own": script("true", {"*": "claim"})}, sandbox="none")
         self.assertEqual(self.run_script("true")["metadata"]["sandbox"], "none")
 
+    def test_a_bundle_of_holt_yml_is_found_from_any_folder(self):
+        agent = {"driver": "bundle", "bundle": "a.tgz", "bids": {"*": "claim"}}
+        self.team({"Own": agent}, {"a.tgz": self.bundle("touch made").read_bytes()})
+        manifest = self.run_holt("--agent", "Own", "-w", self.root, cwd=self.scratch)
+        self.assertEqual(manifest["changed_files"], 1)
+
     def test_the_default_agent_is_claude_code(self):
         self.assertEqual(self.json("agent", "info", "default")["source"], "PATH")
         self.fails("no key for Claude Code", "run", "-g", "x")
