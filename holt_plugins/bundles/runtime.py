@@ -55,9 +55,12 @@ def _ask_image(bench: Workbench, argv: Sequence[str]) -> Completed:
     """Not through `execute`, which would start the agent's clock before its image is built."""
     site = Site(owner=f"probe-{uuid.uuid4().hex[:12]}", workspace=bench.project_dir)
     sandbox = plugins.load(plugins.SANDBOXES, "docker")(site)
-    process = sandbox.start(Launch(agent=bench.agent, argv=argv, cwd="/", network=False))
-    watch = Watch(Limits(timeout=_PROBE_TIMEOUT), Secrets(), lambda *_: None, None)
-    return watch.until_done(process, Stop())
+    try:
+        process = sandbox.start(Launch(agent=bench.agent, argv=argv, cwd="/", network=False))
+        watch = Watch(Limits(timeout=_PROBE_TIMEOUT), Secrets(), lambda *_: None, None)
+        return watch.until_done(process, Stop())
+    finally:
+        sandbox.reap()
 
 
 def _compose(

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -42,7 +43,7 @@ class Install(ShowOne):
         with aliases.editing(os.environ) as known:
             verb = "Installed" if known.get(name, source) == source else "Replaced"
             known[name] = source
-        self.say(f"✓ {verb} {name}. Use it with: holt run --agent NAME")
+        self.say(f"✓ {verb} {name}. Use it with: holt run --agent {shlex.quote(name)}")
         fields = {"name": name, **_whereabouts(source)}
         return list(fields), list(fields.values())
 
@@ -102,12 +103,13 @@ class Info(ShowOne):
 
     def take_action(self, parsed_args: Namespace) -> tuple[Sequence[str], Sequence[Any]]:
         from holt.api import Config
-        from holt_plugins.bundles import archive
+        from holt_plugins.bundles import archive, reference
         from holt_plugins.runner.choice import driver_for
 
         driver, options = driver_for(parsed_args.agent, Config(), os.environ)
         fields: dict[str, Any] = {"name": parsed_args.agent, "driver": driver}
         if "bundle" in options:
+            reference.resolve(options["bundle"], Path.cwd(), os.environ)  # or say what is wrong
             fields |= _whereabouts(options["bundle"])
             if fields["status"] in ("cached", "local"):
                 bundle = archive.inspect(Path(fields["path"]))

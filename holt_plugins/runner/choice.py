@@ -30,7 +30,7 @@ def project_config(root: Path, warn: Callable[[str], None]) -> Config:
 
 def _anchored(agent: Agent, root: Path) -> Agent:
     """A bundle's path starts in the project, which need not be the current folder."""
-    if agent.driver != "bundle" or not (path := root / agent.options["bundle"]).is_file():
+    if agent.driver != "bundle" or not os.path.isfile(path := root / agent.options["bundle"]):
         return agent
     return dataclasses.replace(agent, options={**agent.options, "bundle": str(path)})
 

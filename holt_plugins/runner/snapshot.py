@@ -148,8 +148,6 @@ def _borrow_named(store: Store, name: str) -> str:
 def _commit_changes(store: Store, head: str, scratch: Path, say: Callable[[str], None]) -> str:
     """`head` plus what is uncommitted. The user's git stages it, in our index and objects."""
     source = store.workspace
-    if not (changes := source.changes()):
-        return head
     index, objects = scratch / "index", scratch / "objects"
     if (theirs := source._git_path("index")).exists():
         shutil.copy2(theirs, index)
@@ -168,7 +166,8 @@ def _commit_changes(store: Store, head: str, scratch: Path, say: Callable[[str],
     git(
         "pack-objects", "--quiet", "--revs", store.path / "objects/pack/pack", stdin=wanted.encode()
     )
-    shown = ", ".join(path for _, path in changes[:3]) + (", ..." if len(changes) > 3 else "")
+    changes = store.changed_paths(head, commit)
+    shown = ", ".join(changes[:3]) + (", ..." if len(changes) > 3 else "")
     say(f"Including your uncommitted changes ({shown})")
     return commit
 

@@ -149,6 +149,9 @@ class CacheTest(RunTest):
         self.assertEqual(
             (info["status"], info["path"], info["version"]), ("cached", str(self.cached), "1.2")
         )
+        (self.scratch / "agent.tar.gz").unlink()
+        self.fails("agent bundle not found", "agent", "info", "dev")
+        self.assertEqual(self.json("agent", "list")[0]["status"], "agent bundle not found")
         self.holt("agent", "remove", "dev")
         file = self.scratch / "cache/aliases/aliases.json"
         self.assertEqual(json.loads(file.read_text()), {"helper": self.pinned})
