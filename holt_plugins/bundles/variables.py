@@ -9,16 +9,15 @@ from holt_plugins.runner.settings import AGENT_SETTINGS, PREFIXES, setting
 _KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
 _SUBSCRIPTION = ("CLAUDE_CODE_OAUTH_TOKEN",)
 _URLS = ("ANTHROPIC_BASE_URL", "ANTHROPIC_API_URL")
-CREDENTIALS = (*_KEYS, *_SUBSCRIPTION)
+CREDENTIALS = (*_KEYS, *_SUBSCRIPTION, "OPENAI_API_KEY")
 _OPTIONS = {"MODEL": "model", "FALLBACK_MODEL": "fallback_model", "MAX_STEPS": "max_steps"}
 
 
 def model_access(bench: Workbench) -> dict[str, str]:
     """The host's Anthropic key is always lent; an OpenAI key only where the agent names it."""
     known = variables_of(bench.agent, bench.environ)
-    variables = {name: "" for name in CREDENTIALS if name in bench.agent.environment}
     keys = _KEYS if known.keys() & _KEYS else _SUBSCRIPTION
-    variables |= _relayed(bench, known, keys, _URLS, "https://api.anthropic.com")
+    variables = _relayed(bench, known, keys, _URLS, "https://api.anthropic.com")
     if "OPENAI_API_KEY" in bench.agent.environment:
         names = ("OPENAI_API_KEY",), ("OPENAI_BASE_URL",)
         variables |= _relayed(bench, known, *names, "https://api.openai.com/v1")

@@ -12,12 +12,13 @@ from voluptuous import Invalid
 from holt import plugins
 from holt.api import Agent, HoltError, NotFoundError, Workspace
 from holt.config import values
+from holt.jobs.secrets import _SECRET_NAME
 from holt_plugins.runner import plain_files
 from holt_plugins.runner.request import RunRequest
 from holt_plugins.runner.settings import AGENT_SETTINGS, PREFIXES, setting
 from holt_plugins.runner.spec import Spec
 
-_SECRET_NAME = re.compile(r"(^|_)(KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?)(_|$)", re.I)
+_OPAQUE = re.compile(r"^(?=.*\d)(?=.*[A-Za-z])[\w+/=-]{16,}$|://")
 
 
 def host_environment(request: RunRequest, spec: Spec) -> dict[str, str]:
@@ -69,17 +70,24 @@ def instructed(agent: Agent, request: RunRequest, spec: Spec, environ: Mapping[s
 def _variables(
     agent: Agent, request: RunRequest, spec: Spec, environ: Mapping[str, str]
 ) -> dict[str, str]:
-    """As templates for the agent's `environment`. Model keys stay out: drivers relay those."""
-    withheld = {*plugins.load(plugins.DRIVERS, agent.driver).credentials, "HOLT_MODE", "HOLON_MODE"}
+    """As templates for the agent's `environment`."""
+    keys = plugins.load(plugins.DRIVERS, agent.driver).credentials
     templates = {}
     for name, text in {**spec.env, **request.env}.items():
-        # A secret is named rather than spelt, which is what has it redacted.
-        is_secret = name in request.env and name.isidentifier() and _SECRET_NAME.search(name)
-        host_wins = name.startswith("ANTHROPIC_") or name.partition("_")[2] in AGENT_SETTINGS
-        value = environ.get(name, text) if host_wins else text
-        if name not in withheld:
-            templates[name] = f"${{{name}}}" if is_secret else value.replace("$", "$$")
+        # Named rather than spelt, a variable takes the host's value first, and may be redacted.
+        is_about_model = name in keys or name.startswith("ANTHROPIC_")
+        is_named = is_about_model or (name in request.env and _may_be_secret(name, text))
+        value = environ.get(name, text) if name.partition("_")[2] in AGENT_SETTINGS else text
+        if name not in ("HOLT_MODE", "HOLON_MODE"):
+            is_named = is_named and name.isidentifier()
+            templates[name] = f"${{{name}}}" if is_named else value.replace("$", "$$")
     return templates
+
+
+def _may_be_secret(name: str, text: str) -> bool:
+    """Not so for a plain `GREETING=hello-world`, which the agent must be free to write down."""
+    is_hosts_own = os.environ.get(name) == text
+    return is_hosts_own or bool(_SECRET_NAME.search(name) or _OPAQUE.search(text))
 
 
 def standard_variables(request: RunRequest, root: Path) -> dict[str, str]:

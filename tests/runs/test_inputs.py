@@ -78,11 +78,14 @@ class InputTest(RunTest):
         self.env["GH_TOKEN"] = token = "ghp_0123456789abcdefghij"
         manifest = self.run_script(
             f"{SHOW_VARIABLES}; echo $GH_TOKEN | tee leak >&2",
+            *("-e", "DEPLOY=d3pl0y-Zq8vN2xLw5,GREETING=hello-world"),
             *("-e", "GH_TOKEN", "--log-level", "debug"),
             status=1,
         )
         self.assertIn("secret", manifest["error"])
         self.assertIn("\n[redacted:GH_TOKEN]\n", self.stderr)
+        shown = [self.variables()[name] for name in ("DEPLOY", "GREETING")]
+        self.assertEqual(shown, ["[redacted:DEPLOY]", "hello-world"])
         self.assertNotIn(token, str(contents(self.out)) + self.stderr)
 
     def test_a_bundles_key_stays_on_the_host(self):
@@ -91,12 +94,17 @@ class InputTest(RunTest):
 import os, urllib.request as web
 url, key = os.environ["ANTHROPIC_API_URL"], os.environ["ANTHROPIC_API_KEY"]
 web.urlopen(web.Request(url + "/v1/messages", headers={"x-api-key": key}))
+url, key = os.environ["OPENAI_BASE_URL"], os.environ["OPENAI_API_KEY"]
+web.urlopen(web.Request(url + "/responses", headers={"x-api-key": key}))
 print(str(dict(os.environ))[::-1])
 """
-        self.run_script(ask, "-e", f"ANTHROPIC_AUTH_TOKEN={KEY},ANTHROPIC_BASE_URL={api.url}")
-        self.assertEqual([request.headers["x-api-key"] for request in api.seen], [KEY])
+        self.env.update(OPENAI_API_KEY=(other := "sk-another-0123456789"), OPENAI_BASE_URL=api.url)
+        flag = f"ANTHROPIC_AUTH_TOKEN={KEY},ANTHROPIC_BASE_URL={api.url}"
+        self.run_script(ask, "-e", flag, "-e", "OPENAI_API_KEY")
+        self.assertEqual([request.headers["x-api-key"] for request in api.seen], [KEY, other])
         self.assertIn("ANTHROPIC_AUTH_TOKEN", self.stderr[::-1])
-        self.assertNotIn(KEY, self.stderr[::-1])
+        self.assertNotRegex(self.stderr[::-1], f"{KEY}|{other}")
+        self.run_script('test -z "$OPENAI_API_KEY"')
 
     def test_holt_yml_lends_its_settings_and_its_agents(self):
         tools = self.saved("tools/bin/lent", "#!/bin/sh\necho lent")
