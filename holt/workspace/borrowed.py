@@ -1,5 +1,6 @@
 """Content that a commit only points to, lent from the user's checkout: submodules and LFS files."""
 
+import functools
 import hashlib
 import os
 import re
@@ -38,10 +39,13 @@ class LargeFiles:
     """Swaps LFS pointers for their content and back, without running git-lfs on agents' files."""
 
     def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+
+    @functools.cached_property
+    def _objects(self) -> Path:
+        workspace = self._workspace
         common = workspace.root / workspace._git("rev-parse", "--git-common-dir")
-        self._objects = (
-            common / (workspace._git.maybe("config", "lfs.storage") or "lfs") / "objects"
-        )
+        return common / (workspace._git.maybe("config", "lfs.storage") or "lfs") / "objects"
 
     def _path(self, oid: str) -> Path:
         return self._objects / oid[:2] / oid[2:4] / oid
@@ -74,7 +78,7 @@ class LargeFiles:
             (tree / path).chmod(mode & 0o755)
 
     def in_use(self) -> bool:
-        return self._objects.is_dir()
+        return self._workspace.root.is_dir() and self._objects.is_dir()
 
     @staticmethod
     def _files(git: Git, tree: Path, *which: str) -> list[str]:
