@@ -4,6 +4,7 @@ import contextlib
 import json
 import logging
 import os
+import shlex
 import subprocess
 import sys
 from collections.abc import Callable, Mapping, Sequence
@@ -118,15 +119,20 @@ class Supervision:
             return ""
 
     def _refuse_damaged_data(self) -> None:
-        if torn_file.COMPLAINT in self._news("redis"):
-            raise StartFailed(
-                "Redis's append-only file is damaged",
-                "Records follow the damage, and cutting it out would lose them, so nothing "
-                f"was changed. Redis logged:\n{self._news('redis').strip().splitlines()[-1]}",
-                "Restore the instance's folder from a backup. Or copy it, then drop all that "
-                "follows the damage:\n  redis-check-aof --fix "
-                f"{self._instance._folder}/redis/appendonlydir/appendonly.aof.manifest",
-            )
+        logged = [it for it in self._news("redis").splitlines() if torn_file.COMPLAINT in it]
+        if not logged:
+            return
+        tool, data = "redis-check-aof", shlex.quote(str(self._instance._folder / "redis"))
+        if self._instance.runtime == "docker":
+            volume, data = f"holt-data-{self._instance.name}", "/data"
+            tool = f"docker run --rm -it -u 65534 -v {volume}:{data} REDIS_IMAGE {tool}"
+        raise StartFailed(
+            "Redis's append-only file is damaged",
+            "Cutting it short at the damage could lose records, so nothing was changed. "
+            f"Redis logged:\n{logged[-1]}",
+            "Restore it from a backup. Or copy it, then drop all that follows the damage:\n"
+            f"  {tool} --fix {data}/appendonlydir/appendonly.aof.manifest",
+        )
 
     def _tell(self, line: str) -> None:
         assert self._process.stdin

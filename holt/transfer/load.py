@@ -106,7 +106,7 @@ class Loader:
             transaction = self._link.transaction()
             for line in page:
                 flow = self._at_rest(line)
-                self.cancelled += flow.workflow.state != line["workflow"].get("state")
+                self.cancelled += flow.workflow.reason == _WAS_RUNNING
                 write_changes(transaction, flow, {})
                 transaction.do("ZADD", self._keys.workflows_by_time, line["at_us"], line["id"])
                 for claim in flow.claims.values():
@@ -116,8 +116,10 @@ class Loader:
     def _at_rest(self, line: Line) -> Flow:
         """Reading a file must not start its agents, so what was running arrives cancelled."""
         flow = lines.read_workflow(line)
-        if flow.workflow.state == "running" or any(job.is_open for job in flow.jobs.values()):
-            turn = Turn(flow, Config(), self._spool.exported_at_ms, new_id)
+        turn = Turn(flow, Config(), self._spool.exported_at_ms, new_id)
+        if flow.workflow.is_open and not flow.nodes:  # there is no step to resume from
+            ending.finish(turn, "unclaimed", "it was exported before the orchestrator had seen it")
+        elif flow.workflow.state == "running" or any(job.is_open for job in flow.jobs.values()):
             for job in flow.jobs.values():
                 if job.is_pending:
                     leases.close(turn, job, "cancelled", _WAS_RUNNING)
