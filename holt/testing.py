@@ -1,8 +1,7 @@
 """Public. A throwaway project and instance, for testing plugins against the real thing.
 
 with Project() as project:
-    project.holt("init")
-    project.holt("up")
+    board = project.up()
     assert project.json("forage", "--wait", "--goal", "hello")["state"] == "succeeded"
 """
 
@@ -13,9 +12,14 @@ import sys
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
+from urllib.parse import urlsplit
 
+from holt.config.location import CONFIG_NAMES
 from holt.files import remove
+
+if TYPE_CHECKING:
+    from holt.blackboard.client import Blackboard
 
 __all__ = ["Project"]
 _TIMEOUT = 120
@@ -38,9 +42,11 @@ class Project:
                 key: text for key, text in os.environ.items() if not key.startswith(("GIT_", "HOL"))
             },
             "HOLT_HOME": str(self._scratch / "state"),
+            "HOLT_CACHE_DIR": str(self._scratch / "cache"),
             "GIT_CONFIG_GLOBAL": str(config),
             "GIT_CONFIG_NOSYSTEM": "1",
         }
+        self._boards: list[Blackboard] = []
         self.git("init", "--quiet", "--initial-branch=main")
 
     def __enter__(self) -> Self:
@@ -66,6 +72,20 @@ class Project:
         self.git("commit", "--quiet", "--allow-empty", "--message", "Test commit")
         return self.git("rev-parse", "HEAD")
 
+    def up(self, files: Mapping[str, str | bytes] | None = None) -> "Blackboard":
+        """Commit files, start an instance and return its client. With no holt.yml, run `init`."""
+        from holt.blackboard.client import Blackboard
+        from holt.blackboard.link import Link
+
+        self.write(files or {})
+        if not any((self.root / name).exists() for name in CONFIG_NAMES):
+            self.holt("init")
+        self.commit()
+        name = self.json("up")["name"]
+        url = urlsplit(self.holt("url", "--name", name).stdout.strip())
+        self._boards.append(Blackboard(Link(name, "127.0.0.1", url.port or 0, url.password or "")))
+        return self._boards[-1]
+
     def git(self, *args: str) -> str:
         return self._expect(self._run(["git", *args]), 0).stdout.strip()
 
@@ -78,6 +98,8 @@ class Project:
         return json.loads(self.holt(*args, "-f", "json", status=status).stdout)
 
     def close(self) -> None:
+        for board in self._boards:
+            board._redis.close()
         self.root.mkdir(exist_ok=True)
         for record in self._scratch.glob("state/instances/*/instance.json"):
             self.holt("destroy", "--yes", "--name", record.parent.name)
