@@ -2,6 +2,7 @@
 
 import argparse
 import inspect
+import textwrap
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, cast
 
@@ -56,6 +57,8 @@ class Command(command.Command):
         parser = super().get_parser(prog_name)
         parser.formatter_class = argparse.RawDescriptionHelpFormatter
         parser.allow_abbrev = False
+        if output := getattr(self, "_formatter_group", None):
+            _fold_formatter_flags(parser, output)
         self.add_arguments(parser)
         if self.uses_instance:
             parser.add_argument("-n", "--name", help="the instance (default: this workspace's)")
@@ -64,6 +67,23 @@ class Command(command.Command):
     def _safe(self, parsed_args: argparse.Namespace, row: Iterable[Any]) -> list[Any]:
         cell = cell_for(parsed_args.formatter, self.app.stdout.isatty())
         return [cell(value) for value in row]
+
+
+def _fold_formatter_flags(parser: argparse.ArgumentParser, output: Any) -> None:
+    """Name cliff's rarer flags in one sentence; in full they would bury the command's own."""
+    groups = parser._action_groups[parser._action_groups.index(output) :]
+    actions = [action for group in groups for action in group._group_actions]
+    rare = [action for action in actions if action.dest not in ("formatter", "columns")]
+    for action in rare:
+        action.help = argparse.SUPPRESS
+    for group in groups:
+        group.description = None
+    # The argparse of Python 3.11 cannot print a usage line with a wholly hidden group.
+    exclusive = parser._mutually_exclusive_groups
+    exclusive[:] = [group for group in exclusive if set(group._group_actions) - set(rare)]
+    flags = ", ".join(sorted(it.option_strings[-1] for it in rare if it.dest != "variables"))
+    output.title = "output"
+    output.description = textwrap.fill(f"Also {flags}.", 76, break_on_hyphens=False)
 
 
 def _check_columns(wanted: Sequence[str], columns: Sequence[str]) -> None:

@@ -145,7 +145,7 @@ def _check_events(document: YamlFile, text: str) -> None:
         if depth > MAX_DEPTH or count > 4 * MAX_VALUES:
             raise _too_complex(document.path)
         tag = getattr(event, "tag", None) or ""
-        if tag.startswith("!") or ":python/" in tag:  # `! grep x` would quietly mean `grep x`
+        if event.start_mark and tag.startswith("!"):  # `! grep x` would quietly mean `grep x`
             cause = "`!` starts a YAML tag, which holt does not read: put the value in quotes"
             document._complain_at(event.start_mark.line, cause)
 

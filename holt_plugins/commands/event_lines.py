@@ -8,7 +8,7 @@ from holt.text import first_line, readable
 DOING = {"review": "is reviewing", "claim": "is working", "exclusive": "is working"}
 _ROUTINE = (
     *("artefact_created", "artefact_reworked", "bid_submitted", "claim_created", "claim_granted"),
-    *("job_finished", "workflow_completed", "workflow_finished"),
+    *("job_finished", "person_acted", "workflow_completed", "workflow_finished"),
 )
 _MISSHAPEN = (KeyError, TypeError, AttributeError)  # another release of holt may have written it
 
@@ -49,6 +49,8 @@ def _news(event: Event) -> str | None:
             return f"  sent back to {data['target_agent_role']}"
         case "workflow_waiting":
             return f"⏳ waiting: {first_line(data['reason'], 160)}"
+        case "person_acted" if not data["refusal"]:
+            return f"• {data['by']}: {data['action']}"
         case "workflow_resumed":
             return "  resumed"
     return None
@@ -70,7 +72,9 @@ def _routine(event: Event) -> str | None:
             grant = f"{data['grant_type']} on {data['claim_id'][:8]}"
             return f"  {data['agent_name']} is granted {grant}"
         case "job_finished" if data["state"] != "failed":
-            return f"  {data['agent_name']}'s job {data['job_id'][:8]} is {data['state']}"
+            return f"  {data['agent_name']} is {data['state']} (job {data['job_id'][:8]})"
+        case "person_acted" if data["refusal"]:
+            return f"  {data['by']} could not {data['action']}: {first_line(data['refusal'], 100)}"
         case "workflow_completed":
             return f"■ {data['produced_by']} completed its work with {data['artefact_type']}"
         case "workflow_finished":

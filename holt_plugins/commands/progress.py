@@ -88,12 +88,13 @@ class LiveView:
                 )
 
     def track(self, event: Event) -> None:
-        data, job_id = event.data, event.data.get("job_id", "")
+        data = {name: str(event.data.get(name, "")) for name in ("agent_name", "kind", "text")}
+        job_id = str(event.data.get("job_id"))
         if event.name == "job_started":
-            role, kind = data.get("agent_name", ""), data.get("kind", "")
+            role, kind = data["agent_name"], data["kind"]
             self._running[job_id] = _Running(event.workflow_id, role, kind, event.at_ms)
         elif event.name == "job_progress" and job_id in self._running:
-            self._running[job_id].doing = first_line(data.get("text", ""), 200)
+            self._running[job_id].doing = first_line(data["text"], 200)
         elif event.name == "job_finished":
             self._running.pop(job_id, None)
         elif event.name == "workflow_finished":

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from rich.console import Console
     from rich.text import Text
 
-_STYLES = {"✓": "green", "✗": "red", "⏳": "yellow", "■": "bold", "•": "cyan"}
+_STYLES = {"✓": "green", "✗": "red", "⏳": "yellow", "⚠": "yellow", "■": "bold", "•": "cyan"}
 _UNLIMITED_WIDTH = 10_000
 
 

@@ -113,5 +113,7 @@ def _is_shown(event: Event, filters: Filters, is_live: bool) -> bool:
     if event.name == "artefact_created":
         return filters.matches(event.data["type"], event.data["produced_by_role"])
     if event.name == "workflow_completed":
-        return filters.matches(event.data["artefact_type"], event.data["produced_by"])
+        return filters.matches(
+            *(str(event.data.get(it)) for it in ("artefact_type", "produced_by"))
+        )
     return is_live or not filters.picks_artefacts

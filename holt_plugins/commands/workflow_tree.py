@@ -109,7 +109,8 @@ def _about(job: JobRecord | None) -> str:
         return ""
     took = [_between(job.started_ms, job.ended_ms)] if job.started_ms else []
     attempt = [f"attempt {job.attempt}"] * (job.attempt > 1)
-    return f" ({', '.join([*took, *attempt, f'job {job.id[:8]}'])})"
+    person = [f"by {job.details['decided_by']}"] if "decided_by" in job.details else []
+    return f" ({', '.join([*person, *took, *attempt, f'job {job.id[:8]}'])})"
 
 
 def _open_job(job: JobRecord) -> str:
@@ -130,7 +131,8 @@ class _Drawing:
                 self._add_node(node)
         for job in flow.jobs.values():
             is_routine = job.kind not in WORK_KINDS and job.state == "done"
-            if not (job.result_id in flow.nodes or is_routine):
+            has_asked = job.question_id and job.state != "waiting"  # its Question stands for it
+            if not (job.result_id in flow.nodes or is_routine or has_asked):
                 mark = {"failed": "✗", "cancelled": "✗", "done": "•"}.get(job.state, "⏳")
                 why = f": {first_line(job.reason, 200)}" if job.reason else ""
                 self._add(job.target_id, f"{mark} {_open_job(job)}{why}")
@@ -170,5 +172,5 @@ def rejections(flow: Flow) -> list[str]:
         for node in flow.nodes.values()
         if node.structural_type == "Review"
         and not node.approves
-        and (node.id in granted | acted_on or node.role == "orchestrator")
+        and (node.id in granted | acted_on or node.job_id == "objection")
     ]

@@ -32,7 +32,7 @@ class Loading(ConfigTest):
         self.assertEqual(self.warnings, [])
         self.assertEqual(Config._from_json(config._to_json()).digest, config.digest)
         data = yaml.safe_load(SAMPLE.read_text())
-        self.assertEqual({str(key) for key in schema.TOP} - set(data), {"forge"})
+        self.assertEqual({str(key) for key in schema.TOP} - set(data), set())
         shown = {key for agent in data["agents"].values() for key in agent}
         self.assertEqual(set(schema.AGENT) - shown, {"role", "strategy", "replicas", "prompts"})
 
