@@ -8,7 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from holt.api import ShowOne, UsageError
-from holt_plugins.commands.publish import users_folder
+from holt_plugins.commands.publish import allow_flags_between_words, users_folder
+
+_DEFAULT_OUT = Path("holt-input/context")
 
 
 class Collect(ShowOne):
@@ -20,6 +22,7 @@ class Collect(ShowOne):
     )
 
     def add_arguments(self, parser: ArgumentParser) -> None:
+        allow_flags_between_words(parser)
         parser.add_argument("kind", choices=("issue", "pr"))
         parser.add_argument(
             "ref", nargs="?", default="", metavar="REF", help="a URL, OWNER/REPO#N or a number"
@@ -34,7 +37,7 @@ class Collect(ShowOne):
             "-o",
             "--out",
             type=Path,
-            default=Path("holt-input/context"),
+            default=_DEFAULT_OUT,
             metavar="DIR",
             help="where the files go (default: holt-input/context)",
         )
@@ -82,6 +85,8 @@ class Collect(ShowOne):
             )
         out = parsed_args.out.expanduser().resolve()
         collect.write_context(out, ref, kind, files)
+        if parsed_args.out == _DEFAULT_OUT and not (ignore := out.parent / ".gitignore").exists():
+            ignore.write_text("*\n")  # or `forage` would find the tree dirty
         self.say(f"✓ Collected {ref}")
         return ("kind", "ref", "out", "files"), (kind, str(ref), str(out), list(files))
 

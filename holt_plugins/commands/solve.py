@@ -6,7 +6,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from holt.api import HoltError, ShowOne, UsageError, Workspace
-from holt_plugins.commands.publish import add_destination_arguments, route_for, users_folder
+from holt_plugins.commands.publish import (
+    add_destination_arguments,
+    allow_flags_between_words,
+    route_for,
+    users_folder,
+)
 from holt_plugins.runner.request import (
     DEFAULT_OUT,
     RunRequest,
@@ -35,6 +40,7 @@ class Solve(ShowOne):
     )
 
     def add_arguments(self, parser: ArgumentParser) -> None:
+        allow_flags_between_words(parser)
         add = parser.add_argument
         add("kind", nargs="?", choices=("issue", "pr"), help="insist that REF is of this kind")
         add("ref", metavar="REF", help="a URL, OWNER/REPO#N or a number")

@@ -69,7 +69,7 @@ def _reply(entry: object, where: str) -> Reply:
     if not isinstance(entry, dict):
         raise ValueError(f"{where} is not an object")
     comment_id, status = (
-        str(entry.get("comment_id")).strip(),
+        str(entry.get("comment_id")).strip().removesuffix(".0"),
         str(entry.get("status")).strip().lower(),
     )
     message, action = entry.get("message"), entry.get("action_taken")

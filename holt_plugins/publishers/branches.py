@@ -81,7 +81,7 @@ def plan_push(clone: PrivateClone, work: Publication, base_tip: str, chosen: str
     parent = parent or work.metadata.get("base") or clone.workspace.head()  # an empty remote
     if not (work.commit or parent):
         raise no_such_branch("", clone.remote)
-    commit = work.commit or _commit_patch(clone, work, parent)
+    commit = work.commit or _commit_patch(clone, work, parent, is_attempt=parent != tip)
     if commit == parent:
         return Push(branch, tip, tip, base_tip) if parent == tip != base_tip else None
     if tip and not (builds_on_tip and clone.contains(commit, tip)):
@@ -122,7 +122,7 @@ def _holds(clone: PrivateClone, tip: str, work: Publication) -> bool:
     return change_id(work) in clone.git("log", f"-{_RECENT_COMMITS}", trailers, tip).split()
 
 
-def _commit_patch(clone: PrivateClone, work: Publication, parent: str) -> str:
+def _commit_patch(clone: PrivateClone, work: Publication, parent: str, *, is_attempt: bool) -> str:
     """Return the new commit, or `parent` if the patch changes nothing there."""
     git = clone.git.with_env(**clone.workspace._identity())
     within = f"--directory={work.metadata.get('directory', '')}"
@@ -142,8 +142,9 @@ def _commit_patch(clone: PrivateClone, work: Publication, parent: str) -> str:
     if tree == git("rev-parse", f"{parent}^{{tree}}"):
         return parent
     message = printable(work.metadata.get("commit_message") or work.title).strip()
-    # Holt-Tree stops matching once someone amends the commit, which makes it theirs.
-    message += f"\n\nHolt-Change: {change_id(work)}\nHolt-Tree: {tree}\n"
+    message += f"\n\nHolt-Change: {change_id(work)}\n"
+    if is_attempt:  # and so replaceable, until someone amends it and the tree no longer matches
+        message += f"Holt-Tree: {tree}\n"
     signing = ["-S"] if git.maybe("config", "--type=bool", "commit.gpgsign") == "true" else []
     return git("commit-tree", *signing, "-p", parent, tree, stdin=message.encode())
 

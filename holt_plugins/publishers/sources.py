@@ -13,7 +13,7 @@ from holt_plugins.publishers.output_files import output_file, read_object, read_
 
 _TITLE_WIDTH = 200
 _BRANCH_LINE = re.compile(r"^[ \t]*[Bb]ranch:[ \t]*`?([^\s`]+)`?[ \t]*$", re.MULTILINE)
-_ISSUE = re.compile(r"(?:GH-|#)?(\d+)|([\w.-]+/[\w.-]+#\d+)", re.ASCII | re.IGNORECASE)
+_ISSUE = re.compile(r"(?:GH-|#)?(\d+)(?:\.0)?|([\w.-]+/[\w.-]+#\d+)", re.ASCII | re.IGNORECASE)
 
 
 def from_folder(folder: Path) -> Publication:
@@ -56,9 +56,9 @@ def _scalars(mapping: object) -> dict[str, str]:
 
 
 def _failure_in(manifest: dict[str, Any]) -> str:
-    if (status := manifest.get("status") or "completed") != "completed":
+    if (status := str(manifest.get("status") or "completed").strip().lower()) != "completed":
         return f"The run did not finish: its status is {status}."
-    if (outcome := manifest.get("outcome") or "success") != "success":
+    if (outcome := str(manifest.get("outcome") or "success").strip().lower()) != "success":
         return f"The run's outcome is {outcome}. {manifest.get('error') or ''}".strip()
     return ""
 

@@ -41,6 +41,9 @@ class CollectTest(GitHubTest):
             [manifest[key] for key in ("provider", "kind", "owner", "repo", "number", "success")],
             ["github", "issue", "acme", "widgets", 1, True],
         )
+        self.holt("context", "collect", "issue", "--repo", "acme/widgets", "1")
+        self.assertTrue((self.root / "holt-input/context/github/issue.json").exists())
+        self.assertEqual(self.git("status", "--porcelain"), "")
         self.output()
         self.fails(
             f"{self.out / 'manifest.json'} is not from",

@@ -61,6 +61,15 @@ class PullRequestTest(GitHubTest):
             self.refused("the branch holt/fix-7 holds someone else's commits")
             self.assertEqual(self.hub.git("rev-parse", "holt/fix-7"), theirs)
 
+    def test_a_new_attempt_does_not_undo_a_review_fix(self):
+        self.output(metadata=ISSUE)
+        self.publish()
+        self.output({"fix.txt": "as the reviewer asked"})
+        fixed = self.publish("--target", "#1")["commit"]
+        self.output({"greeting.txt": "again\n"}, metadata=ISSUE)
+        self.refused("the branch holt/fix-7 holds someone else's commits")
+        self.assertEqual(self.hub.git("rev-parse", "holt/fix-7"), fixed)
+
     def test_a_push_that_arrives_while_we_work_is_not_overwritten(self):
         self.output(metadata=ISSUE)
         theirs = self.someone_pushes("elsewhere", {"theirs.txt": "x"}, start="main")

@@ -49,7 +49,7 @@ class SolveTest(GitHubTest):
             ("?? private.txt", self.base),
         )
         self.play({"greeting.txt": "hello\n"})
-        self.json("fix", "issue", f"{self.server.url}/acme/widgets/issues/1")
+        self.json("fix", "issue", "--base", "main", f"{self.server.url}/acme/widgets/issues/1")
         self.assertEqual(
             (len(self.hub.pulls), self.hub.git("show", "holt/fix-1:greeting.txt")), (1, "hello")
         )
