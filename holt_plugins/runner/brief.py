@@ -90,6 +90,12 @@ def _may_be_secret(name: str, text: str) -> bool:
     return is_hosts_own or bool(_SECRET_NAME.search(name) or _OPAQUE.search(text))
 
 
+def counts_steps(agent: Agent) -> bool:
+    """A bundle is told its `max_steps`, but what it does is hidden from holt."""
+    options = plugins.load(plugins.DRIVERS, agent.driver).options
+    return agent.driver != "bundle" and "max_steps" in options
+
+
 def standard_variables(request: RunRequest, root: Path) -> dict[str, str]:
     return {
         "LOG_LEVEL": request.log_level,

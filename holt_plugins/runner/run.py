@@ -124,6 +124,8 @@ class _Run:
             environ=environ,
         )
         agent = brief.instructed(agent, request, self._spec, environ)
+        if self._spec.max_steps and not brief.counts_steps(agent):
+            self._warn("holt cannot count this agent's steps, so only it can keep to max_steps")
         heartbeat = brief.seconds_from("HEARTBEAT_SECONDS", environ) or _HEARTBEAT
         report.secrets = Secrets.of([agent], environ)
         report.metadata |= {"agent": agent.driver, "sandbox": agent.sandbox}
@@ -196,6 +198,8 @@ class _Run:
         report.cost_usd = outcome.cost_usd
         report.usage = {key: outcome.details[key] for key in _USAGE if key in outcome.details}
         report.metadata |= outcome.details.get("bundle", {})
+        if image := outcome.details.get("image_digest"):  # a composed one, if it came to that
+            report.metadata["image"] = image
         report.is_limited = outcome.status == "limited"
         if outcome.status != "done":
             report.fail(outcome.summary)

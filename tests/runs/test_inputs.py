@@ -5,8 +5,10 @@ import unittest
 
 import yaml
 
-from holt_plugins.runner.request import parse_variables
-from holt_plugins.runner.spec import read_spec
+from holt.api import Agent
+from holt_plugins.runner import brief
+from holt_plugins.runner.request import RunRequest, parse_variables
+from holt_plugins.runner.spec import Spec, read_spec
 from tests.jobs.servers import serve
 from tests.models import KEY, Run, Say
 from tests.runs.base import RunTest, contents, member
@@ -73,6 +75,18 @@ class InputTest(RunTest):
         }
         self.assertEqual({name: self.variables().get(name) for name in wanted}, wanted)
         self.assertNotIn("Running", self.stderr)
+        self.assertIn("cannot count this agent's steps", self.stderr)
+
+    def test_the_model_settings_become_options(self):
+        self.env.update(HOLT_FALLBACK_MODEL="host's", HOLON_QUERY_TIMEOUT_SECONDS="90")
+        request = RunRequest(env={"HOLON_FALLBACK_MODEL": "flag's"})
+        spec = Spec(goal="x", env={"HOLON_MODEL": "spec's", "HOLON_AGENT": "elsewhere"})
+        with self.project.entered():
+            environ = brief.host_environment(request, spec)
+        agent = brief.instructed(Agent(name="A", driver="claude"), request, spec, environ)
+        wanted = {"model": "spec's", "fallback_model": "flag's", "query_timeout": 90}
+        self.assertEqual(agent.options, wanted)
+        self.assertNotIn("HOLON_AGENT", environ)
 
     def test_a_secret_passed_on_is_redacted(self):
         self.env["GH_TOKEN"] = token = "ghp_0123456789abcdefghij"
