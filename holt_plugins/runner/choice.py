@@ -60,10 +60,16 @@ def choose_agent(
         sandbox = "docker" if image or lacks_bwrap else agent.sandbox
     plugins.load(plugins.SANDBOXES, sandbox)
     if sandbox == "docker" and not (image or agent.image or agent.build_context):
-        image = DEFAULT_IMAGE
+        image = _teams_image(config) or DEFAULT_IMAGE
     return dataclasses.replace(
         agent, sandbox=sandbox, image=image or agent.image, writable=writable
     )
+
+
+def _teams_image(config: Config) -> str:
+    """The project's `setup` was written for its agents' image, a writer's above all."""
+    team = sorted(config.agents.values(), key=lambda agent: not agent.writable)
+    return next((agent.image for agent in team if agent.image and not agent.build_context), "")
 
 
 def _new_agent(reference: str, config: Config, name: str, environ: Mapping[str, str]) -> Agent:

@@ -5,8 +5,9 @@ import unittest
 
 import yaml
 
-from holt.api import Agent
+from holt.api import Agent, Config
 from holt_plugins.runner import brief
+from holt_plugins.runner.choice import choose_agent
 from holt_plugins.runner.request import RunRequest, parse_variables
 from holt_plugins.runner.spec import Spec, read_spec
 from tests.jobs.servers import serve
@@ -137,6 +138,15 @@ print(str(dict(os.environ))[::-1])
         self.assertIn("do it", self.output("prompt.compiled.user.md"))
         self.team({"Own": script("true", {"*": "claim"})}, sandbox="none")
         self.assertEqual(self.run_script("true")["metadata"]["sandbox"], "none")
+
+    def test_the_default_image_is_the_teams(self):
+        team = {
+            "A": Agent(name="A", image="read"),
+            "B": Agent(name="B", image="write", writable=True),
+        }
+        for agents, image in [(team, "write"), ({}, "golang:1.22")]:
+            chosen = choose_agent("mock", Config(agents=agents, sandbox="docker"), environ={})
+            self.assertEqual((chosen.sandbox, chosen.image), ("docker", image))
 
     def test_a_bundle_of_holt_yml_is_found_from_any_folder(self):
         agent = {"driver": "bundle", "bundle": "a.tgz", "bids": {"*": "claim"}}
