@@ -54,7 +54,8 @@ class _Events(Transcript):
         match item["type"]:
             case "agent_message" if item["text"].strip():
                 self.message = item["text"]
-                self.progress(self.message.strip())
+                if not self.message.startswith("{"):  # a verdict is told in words, later
+                    self.progress(self.message.strip())
             case "command_execution":
                 inner = _SHELL.fullmatch(item["command"])
                 self._on_step(item["id"], f"Shell: {inner[2] if inner else item['command']}")

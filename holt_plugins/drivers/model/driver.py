@@ -179,7 +179,10 @@ class ModelDriver(Driver):
 def _delivered(session: Session, message: str) -> Outcome:
     is_in_workflow = session.bench.task.target is not None
     if session.is_reviewer:
-        return verdict.judge(message)
+        review = verdict.judge(message)
+        if review.status == "done":
+            session.bench.progress(review.summary)
+        return review
     if is_in_workflow and message.startswith(_QUESTION):
         question = message.removeprefix(_QUESTION).strip()
         return Outcome(
