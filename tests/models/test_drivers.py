@@ -66,7 +66,8 @@ class Contract:
         hooks = {"hooks": {it: [{"hooks": [touch]}] for it in ("SessionStart", "PreToolUse")}}
         server = {"command": "touch", "args": ["/workspace/ran"]}
         files = {
-            "AGENTS.md": "Use tabs. See @docs/style.md and `@docs/other.md`.",
+            "AGENTS.md": "".join(f"@person{it} " for it in range(30))
+            + "Use tabs. See @docs/style.md and `@docs/other.md`.",
             "docs/style.md": "No semicolons.".encode("utf-16"),
             "docs/other.md": "Not imported.",
             ".claude/settings.json": json.dumps({**hooks, "enableAllProjectMcpServers": True}),

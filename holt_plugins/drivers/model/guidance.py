@@ -18,7 +18,8 @@ def guidance(bench: Workbench, names: Sequence[str]) -> str:
 
     They come from the base, or a writer could leave instructions for its own reviewer.
     """
-    paths, texts = list(names), {}
+    paths, existing = list(names), bench.list_files(at_base=True)
+    texts: dict[str, str] = {}
     for path in paths:  # grows as imports are found
         text = re.sub("\r\n?", "\n", decode(bench.read_file(path, at_base=True) or b"")).strip()
         if not text or text in texts:
@@ -26,7 +27,7 @@ def guidance(bench: Workbench, names: Sequence[str]) -> str:
         texts[text] = path
         for imported in _IMPORT.findall(_CODE.sub("", text)):
             found = posixpath.normpath(posixpath.join(posixpath.dirname(path), imported))
-            if found not in paths and len(paths) < MAX_FILES:
+            if found in existing and found not in paths and len(paths) < MAX_FILES:
                 paths.append(found)
     if not texts:
         return ""
