@@ -70,7 +70,8 @@ def check(value: Any, hint: Any, name: str) -> None:
         for field, each in _hints(hint).items():
             check(getattr(value, field), each, field)
     elif arguments:
-        for item in value.values() if isinstance(value, Mapping) else value:
+        items: Any = value.values() if isinstance(value, Mapping) else value
+        for item in items:
             check(item, arguments[-1], name)
 
 

@@ -24,10 +24,7 @@ class Orchestrator:
     def __init__(self, link: Link) -> None:
         self._link = link
         self._configs = Configs(link)
-        # Before anything is read: a predecessor's last transaction may still be on its way.
         self._id = new_id()
-        link.redis.set(link.keys.orchestrator, self._id)
-        self._reload()
 
     def _reload(self) -> None:
         self._ledger = Ledger(self._link)
@@ -40,7 +37,12 @@ class Orchestrator:
 
     def run(self) -> None:
         LOG.info("orchestrator ready")
-        for batch in consume(self._link, self._link.keys.inbox):
+        link = self._link
+        next(filter(None, consume(link, link.keys.inbox)))  # idle, it needs no room on the disk
+        # A predecessor's last transaction may still be on its way: shut it out, then read anew.
+        link.redis.set(link.keys.orchestrator, self._id)
+        self._reload()
+        for batch in consume(link, link.keys.inbox):
             if batch:
                 self._handle(batch)
 

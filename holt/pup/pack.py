@@ -16,6 +16,7 @@ from holt.blackboard.service import through_outages
 from holt.config.model import Config
 from holt.instances.instance import Instance
 from holt.jobs.driver import Outcome
+from holt.jobs.process import Stop
 from holt.jobs.runner import JobRunner, failure_from
 from holt.jobs.secrets import Secrets
 from holt.pup import finalising
@@ -44,7 +45,7 @@ class Pack:
         self._queues: dict[tuple[str, bool], ThreadPoolExecutor] = {}
         self._orders: dict[str, Order] = {}
         self._lock = threading.Lock()
-        self._stopping = False
+        self._stopping = Stop()
         self._unacknowledged: set[str] = set()
 
     def take_over(self) -> None:
@@ -75,7 +76,7 @@ class Pack:
     def stop(self) -> None:
         """Kill the running jobs, keep their work, and hand them back to be run after `up`."""
         with self._lock:
-            self._stopping = True
+            self._stopping.request(_SHUTDOWN)
             orders = list(self._orders.values())
         for order in orders:
             order.stop.request(_SHUTDOWN)
@@ -107,7 +108,7 @@ class Pack:
             self._hand_in(order, order.report("job_finished", **failure_report(failure)))
             return
         with self._lock:
-            if not self._stopping and order.name not in self._orders:
+            if not self._stopping.reason and order.name not in self._orders:
                 self._orders[order.name] = order
                 self._queue_for(order, config).submit(self._carry_out, order, config)
 
@@ -168,4 +169,8 @@ class Pack:
         self._journal.forget(order)
 
     def _send(self, message: dict[str, Any]) -> None:
-        through_outages(lambda: self._link.send(message))
+        def send() -> None:
+            self._room.wait_for_space(self._stopping)  # Redis dies of a write that does not fit
+            self._link.send(message)
+
+        through_outages(send)

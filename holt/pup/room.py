@@ -24,7 +24,7 @@ class Room:
 
     def wait(self, stop: Stop) -> None:
         """Return when a job may start, or is stopped."""
-        self._wait_for_space(stop)
+        self.wait_for_space(stop)
         while self._recovering and not stop.reason:
             time.sleep(_CHECK_EVERY)
 
@@ -33,12 +33,12 @@ class Room:
         """Entered once there is room. No job starts, and takes a checkout, until it is left."""
         self._recovering.add(threading.get_ident())
         try:
-            self._wait_for_space(stop)
+            self.wait_for_space(stop)
             yield
         finally:
             self._recovering.discard(threading.get_ident())
 
-    def _wait_for_space(self, stop: Stop) -> None:
+    def wait_for_space(self, stop: Stop) -> None:
         if folder := full_disk(self._instance):
             LOG.warning("the disk that holds %s is full; waiting for room", folder)
         while self.is_lacking() and not stop.reason:

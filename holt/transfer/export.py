@@ -39,17 +39,17 @@ def _records(link: Link) -> Iterator[Line]:
     for page in _pages(link, keys.workflows_by_time):
         hashes = link.read_many(("HGETALL", keys.workflow(each)) for each, _ in page)
         for (each, at_us), fields in zip(page, hashes, strict=True):
-            yield from _unless_malformed("workflow", each, _workflow, fields, at_us)
+            yield from _unless_malformed("workflow", each, _workflow, each, fields, at_us)
     for page in _pages(link, keys.artefacts_by_time):
         hashes = link.read_many(("HGETALL", keys.artefact(each)) for each, _ in page)
         owners = link.read_many(
             ("ZRANGEBYLEX", keys.artefact_ids, f"[{each} ", f"({each}!") for each, _ in page
         )
         for (each, at_us), fields, owner in zip(page, hashes, owners, strict=True):
-            yield from _unless_malformed("artefact", each, _artefact, fields, owner, at_us)
+            yield from _unless_malformed("artefact", each, _artefact, each, fields, owner, at_us)
     for digest in sorted(link.read("HKEYS", keys.configs)):
         stored = [link.read("HGET", it, digest) for it in (keys.configs, keys.config_variables)]
-        yield from _unless_malformed("config", digest, lines.config_line, digest, *stored)
+        yield from _unless_malformed("config", digest, _config, digest, *stored)
     after = "-"
     while last_event and (
         entries := link.read("XRANGE", keys.events, after, last_event[0][0], "COUNT", _PAGE)
@@ -59,20 +59,31 @@ def _records(link: Link) -> Iterator[Line]:
         after = f"({entries[-1][0]}"
 
 
-def _workflow(fields: Any, at_us: int) -> Line:
-    return lines.workflow_line(read_flow(fields), at_us)
+def _config(digest: str, text: str, variables: str | None) -> Line:
+    lines.read_config(line := lines.config_line(digest, text, variables))
+    return line
 
 
-def _artefact(fields: Any, owner: Any, at_us: int) -> Line:
+def _workflow(workflow_id: str, fields: Any, at_us: int) -> Line:
+    flow = read_flow(fields if isinstance(fields, dict) else {})
+    line = {**lines.workflow_line(flow, min(at_us, lines.LATEST_US)), "id": workflow_id}
+    lines.read_workflow(line)
+    return line
+
+
+def _artefact(artefact_id: str, fields: Any, owner: Any, at_us: int) -> Line:
     artefact = Artefact._from_hash(fields if isinstance(fields, dict) else {})
+    if artefact.id != artefact_id:
+        raise ValueError("its id field differs from its key")
     workflow_id = owner[0].partition(" ")[2] if isinstance(owner, list) and owner else artefact.id
-    return lines.artefact_line(artefact, workflow_id, at_us)
+    return lines.artefact_line(artefact, workflow_id, min(at_us, lines.LATEST_US))
 
 
 def _unless_malformed(kind: str, name: str, make: Callable[..., Line], *stored: Any) -> list[Line]:
+    """One record that `import` would refuse must not spoil the whole file."""
     try:
         return [make(*stored)]
-    except ValueError as error:
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
         LOG.warning("Skipped the malformed %s %s: %s.", kind, name, error)
         return []
 

@@ -23,10 +23,11 @@ _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _COMMIT = re.compile(r"([0-9a-f]{40}|[0-9a-f]{64})?")
 _ROLE = re.compile(r"[A-Za-z0-9-]{1,64}")
 _CURSOR = re.compile(r"[1-9][0-9]{0,17}-(0|[1-9][0-9]{0,17})")
-_LATEST_US = 2**53
+LATEST_US = 2**53 - 1
 
 
 def artefact_line(artefact: Artefact, workflow_id: str, at_us: int) -> Line:
+    _require(_UUID, id=artefact.id, workflow_id=workflow_id)
     line = {"record": "artefact", **artefact.as_dict(), "workflow_id": workflow_id, "at_us": at_us}
     try:
         artefact.payload.encode()
@@ -113,7 +114,7 @@ def read_event(line: Line) -> dict[str, str]:
 
 
 def _check_time(line: Line) -> None:
-    if type(line["at_us"]) is not int or not 0 <= line["at_us"] < _LATEST_US:
+    if type(line["at_us"]) is not int or not 0 <= line["at_us"] <= LATEST_US:
         raise ValueError(f"its at_us cannot be {line['at_us']!r:.40}")
 
 

@@ -35,6 +35,7 @@ class Disk(CrashTest):
         self.assertEqual(self.state(), "Degraded")
         self.assertIn("is full", self.holt("list").stderr)
         self.assertIn("is full", self.holt("forage", "--goal", "x" * 50_000, status=1).stderr)
+        self.assertEqual([it["payload"] for it in self.json("hoard")], ["do it"])
         waiter, _, said = self.follow("wait", goal)
         self.eventually(lambda: "is full" in said())
         filler.unlink()

@@ -149,12 +149,12 @@ class Paused(CrashTest):
         link = self.board()._link
         current = link.redis.get(link.keys.orchestrator)
         self.kill("orchestrator")
-        self.eventually(lambda: link.redis.get(link.keys.orchestrator) != current)
+        self.forage()
         late = link.transaction()
         late.do("SET", link.keys.pup, "stale")
         with self.assertRaises(redis.WatchError):
             late.commit(as_orchestrator=current)
-        self.forage()
+        self.assertNotEqual(link.redis.get(link.keys.pup), "stale")
 
 
 class Following(CrashTest):
