@@ -86,10 +86,6 @@ class Journal:
             except (HoltError, OSError) as error:
                 self._rescue(checkout, entry["report"], error)
                 return []
-        try:
-            store.bring_home(ref)
-        except (HoltError, OSError) as error:
-            LOG.warning("the partial work %s is only in %s: %s", ref, store.path, error)
         return [ref]
 
     def _rescue(self, checkout: Checkout, report: dict[str, Any], error: Exception) -> None:

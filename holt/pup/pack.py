@@ -24,6 +24,7 @@ from holt.pup.agent_work import AgentWork, failure_report
 from holt.pup.journal import Journal
 from holt.pup.order import Order
 from holt.pup.room import Room
+from holt.pup.stranded import Stranded
 from holt.workspace.repository import Workspace
 
 _BIDS_AT_ONCE = 16  # for each role, so that a script that hangs holds up only its own claim
@@ -41,6 +42,7 @@ class Pack:
         self._runner = JobRunner(Workspace(instance.workspace), instance._folder, instance._owner)
         self._work = AgentWork(instance, self._board, self._runner)
         self._journal = Journal(instance._folder / "journal", self._runner, self._config_of)
+        self._stranded = Stranded(instance._folder / "stranded", self._runner.store)
         self._room = Room(instance)
         self._queues: dict[tuple[str, bool], ThreadPoolExecutor] = {}
         self._orders: dict[str, Order] = {}
@@ -55,7 +57,10 @@ class Pack:
             self._runner.sandbox(agent.sandbox)
         self._runner.reap()
         for report in self._journal.unsent_reports():
+            self._stranded.add(report.get("refs", ()))
+            self._stranded.bring_home()
             self._send(report)
+        self._stranded.bring_home()
         self._send({"kind": "pup_started", "pup": self._id})
         LOG.info("pups ready: %s", ", ".join(config.agents))
 
@@ -124,6 +129,7 @@ class Pack:
     def _carry_out(self, order: Order, config: Config) -> None:
         try:
             self._room.wait(order.stop)
+            self._stranded.bring_home()
             if not order.stop.reason:
                 self._send(order.report("job_started", pup=self._id))
                 self._hand_in(order, self._report_of(order, self._do(order, config)))
@@ -165,6 +171,9 @@ class Pack:
     def _hand_in(self, order: Order, report: dict[str, Any]) -> None:
         if order.job.kind != "bid":
             self._journal.finished(order, report)
+        if "failure" in report or report["kind"] == "job_interrupted":
+            self._stranded.add(report.get("refs", ()))  # copying them may be what failed
+            self._stranded.bring_home()
         self._send(report)
         self._journal.forget(order)
 
