@@ -2,6 +2,7 @@
 
 import contextlib
 import importlib
+import io
 import shlex
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
@@ -28,6 +29,8 @@ class Shell:
 
     def run(self) -> int:
         """Piped input that runs out exits as its last command did, like a shell script."""
+        if isinstance(self._app.stdin, io.TextIOWrapper):
+            self._app.stdin.reconfigure(errors="surrogateescape")  # as arguments are read
         if not self._is_typed:
             return self._run_all(iter(self._app.stdin.readline, ""))
         self._start_editor()

@@ -1,5 +1,8 @@
 """`plugins`, `help` and `complete`: the commands that look at all the others."""
 
+import shutil
+import sys
+import textwrap
 from argparse import REMAINDER, SUPPRESS, ArgumentParser, Namespace
 from collections.abc import Iterable, Sequence
 from importlib.metadata import EntryPoint
@@ -108,7 +111,9 @@ class Help(Command):
             else:
                 summaries[name] = found.summary + origin
         width = max(map(len, summaries), default=0)
-        lines = [f"  {name:{width}}  {text}" for name, text in sorted(summaries.items())]
+        room = shutil.get_terminal_size().columns if app.stdout.isatty() else sys.maxsize
+        wrapper = textwrap.TextWrapper(max(room, width + 20), subsequent_indent=" " * (width + 4))
+        lines = [wrapper.fill(f"  {name:{width}}  {it}") for name, it in sorted(summaries.items())]
         ending = (
             "`quit` or Ctrl-D exits." if app.interactive_mode else "`holt` alone opens a shell."
         )

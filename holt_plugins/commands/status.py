@@ -57,6 +57,10 @@ class Status(Lister):
             rows = [workflow_row(board, workflow, whole=whole) for workflow in newest]
             if not rows:
                 self.say("There are no workflows yet. `holt forage` starts one.")
+            if not (whole or parsed_args.columns):  # to leave the goal some room
+                for row in rows:
+                    for index in map(FIELDS.index, ("workflow_id", "commit")):
+                        row[index] = row[index] and row[index][:8]
             return FIELDS, rows
         self.is_single = True
         flow = self._flow = board._flow(board.workflow(parsed_args.id).id)

@@ -35,6 +35,7 @@ class Doctor(HoltTest):
         bids = {"Never": "claim"}
         team = {
             "Tests": check("echo 3 tests failed; exit 1"),
+            "Unready": check("true", must_fail_on_base=True),
             "Lost": {"command": ["./run.sh"], "bids": bids},
             "Needy": script("true", bids, environment=["NOT_SET_ANYWHERE"], timout="1s"),
         }
@@ -42,6 +43,7 @@ class Doctor(HoltTest):
         self.project.write({"draft": ""})
         found = self.findings(status=1)
         self.assert_finding(found["check Tests"], "failed", "3 tests failed")
+        self.assert_finding(found["agent Unready"], "failed", "needs tests")
         self.assert_finding(found["agent Lost"], "failed", "./run.sh is missing")
         self.assert_finding(found["agent Needy"], "warning", "NOT_SET_ANYWHERE")
         self.assert_finding(found["config"], "warning", "did you mean 'timeout'")
