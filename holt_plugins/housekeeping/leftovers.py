@@ -145,6 +145,9 @@ def of_runs(cutoff: float) -> Iterator[Leftover]:
         has_patch = size_of(output / PATCH) > 0
         yield _at("run output", output, f"holds a patch; {by_hand}" if has_patch else "")
     yield from (_at("bundle", path) for path in _older(cache_dir().glob("bundles/*/"), cutoff))
+    yield from (
+        _at("publish record", it) for it in _older(holt_home().glob("published/*/"), cutoff)
+    )
 
 
 def _has_work(folder: Path) -> bool:

@@ -149,13 +149,14 @@ class Gc(HoltTest):
             home / "earlier-output/b/diff.patch": "",
             cache / "bundles/abc/bundle.tar.gz": "bundle",
             cache / "aliases/mine": "alias",
+            home / "published/abc/publish-result.json": "{}",
         }
         for path, text in files.items():
             path.parent.mkdir(parents=True)
             path.write_text(text)
         self.assertEqual(self.actions(), set())
         self.assertRegex(self.holt("gc", "--older-than", "0").stdout, r"6 B +\| removed")
-        self.assertEqual([path.exists() for path in files], [True, False, False, True])
+        self.assertEqual([path.exists() for path in files], [True, False, False, True, False])
 
     @needs_docker
     def test_stray_containers_go_but_volumes_and_other_homes_stay(self):
