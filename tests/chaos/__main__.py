@@ -17,17 +17,18 @@ def main():
     parser.add_argument("--faults", type=int, default=200, help="for each runtime")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--runtime", choices=("local", "docker"), help="default: both")
+    parser.add_argument("--sandbox", choices=("bwrap", "docker"), default="bwrap")
     parser.add_argument("--logs", type=Path, metavar="DIR", help="keep the instances' logs here")
     args = parser.parse_args()
     runtimes = [args.runtime] if args.runtime else ["local", "docker"]
-    if "docker" in runtimes:
+    if "docker" in (*runtimes, args.sandbox):
         require_docker()
     return int(any([_run(runtime, args) for runtime in runtimes]))  # noqa: C419 - run them all
 
 
 def _run(runtime, args):
     began = time.monotonic()
-    with Run(runtime, args.seed, lambda text: print(text, file=sys.stderr)) as run:
+    with Run(runtime, args.seed, lambda text: print(text, file=sys.stderr), args.sandbox) as run:
         try:
             run.play(args.goals, args.faults)
             findings = run.check_record() + run.check_watch()

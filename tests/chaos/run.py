@@ -46,7 +46,8 @@ echo "$goal $state" > work; git add work; git commit -qm work; commit=$(git rev-
 class Run:
     """Entering it starts the instance. Leaving it destroys all that it made."""
 
-    def __init__(self, runtime, seed, say=lambda text: None):
+    def __init__(self, runtime, seed, say=lambda text: None, sandbox="bwrap"):
+        self._sandbox = sandbox
         self._runtime, self._random, self._say = runtime, random.Random(seed), say
         self._stack = contextlib.ExitStack()
         self._pauses = []
@@ -74,12 +75,14 @@ class Run:
             "Coder": writer(mark + _WRITE, then=emit("CodeCommit", "$commit"), max_concurrent=2),
             "Gate": check(mark + "grep -q final work", max_concurrent=2),
         }
+        if self._sandbox == "docker":
+            agents = {name: {**agent, "image": containers.BASE} for name, agent in agents.items()}
         services = {"services": containers.SERVICES} if self._runtime == "docker" else {}
         project.commit(
             {"holt.yml": yaml.safe_dump({"version": "1.0", "agents": agents, **services})}
         )
         self._up()
-        self.victims = Victims(folder)
+        self.victims = Victims(folder, "docker" in (self._runtime, self._sandbox))
         self._watched = project._scratch / "watch.jsonl"
         said = project._scratch / "watch.log"
         with open(self._watched, "w") as out, open(said, "w") as err:
@@ -169,6 +172,7 @@ class Run:
         """Return whether there was a victim."""
         found = self.victims.job_processes()
         if name == "job":
+            found += self.victims.job_containers() if self._sandbox == "docker" else []
             victim = found[int(chance * len(found))] if found else None
         else:
             victim = self.victims.service(name)

@@ -47,7 +47,8 @@ class Container:
 
 
 class Victims:
-    def __init__(self, folder):
+    def __init__(self, folder, uses_docker=False):
+        self._uses_docker = uses_docker
         self._folder = folder
         self._record = json.loads((folder / "instance.json").read_text())
         self._seen = set()
@@ -74,8 +75,11 @@ class Victims:
                 return list(filter(is_running, found))
         return []
 
+    def job_containers(self):
+        return list(map(Container, self.containers("--filter", "label=holt.component=agent")))
+
     def containers(self, *flags):
-        if self._record["runtime"] != "docker":
+        if not self._uses_docker:
             return []
         label = f"label=holt.owner={self._record['owner']}"
         return docker("ps", "--quiet", "--filter", label, *flags).split()
