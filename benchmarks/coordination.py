@@ -24,7 +24,7 @@ def measure() -> Iterator[Row]:
     yield from _latency()
     with Bench() as bench:
         board = bench.start(bystanders(10))
-        with paused([bench.process("orchestrator")]):
+        with paused([bench.process("supervisor"), bench.process("orchestrator")]):
             for _ in range(_CLAIMS):
                 _, cursor = bench.set_goal(board)
         keys = board._keys

@@ -12,12 +12,30 @@ from redis.retry import Retry
 from holt.blackboard.keys import Keys
 from holt.blackboard.outages import Outages
 from holt.blackboard.records import ORCHESTRATOR, USER, Artefact, Workflow
-from holt.blackboard.wrong_types import MendingRedis, is_wrong_type, set_aside
+from holt.blackboard.wrong_types import MendingRedis, is_wrong_type
 from holt.text import compact_json, to_bytes
 
 SOCKET_TIMEOUT = 15
 BLOCK_MS = 10_000  # a blocking read must return before the socket gives up on it
 Announcement = tuple[str, Mapping[str, Any]]
+# As atomic as MULTI, but with one reply to parse instead of two for each command, and with the
+# check on the orchestrator in the same round trip. Each command follows its number of words.
+_APPLY = """
+if ARGV[1] ~= '' and redis.pcall('GET', KEYS[1]) ~= ARGV[1] then return false end
+local at, index, last, refusals = 2, 0, false, {}
+while at <= #ARGV do
+    last = redis.pcall(unpack(ARGV, at + 1, at + ARGV[at]))
+    if type(last) == 'table' and last.err then
+        table.insert(refusals, {index, last.err})
+        last = false
+    end
+    at, index = at + ARGV[at] + 1, index + 1
+end
+return {last, refusals}
+"""
+_MOST_WORDS = 2000  # in one command; Lua's stack has room for 8,000
+#: Ends each artefact that holt publishes, which spares the adopter a look-up. JSON ignores it.
+INDEXED_MARK = " \t"
 _CHANNEL_ONLY_EVENTS = ("artefact_created", "claim_created")
 
 
@@ -87,35 +105,34 @@ class Transaction:
     def do(self, *command: str | bytes | int) -> None:
         self._commands.append(command)
 
-    def commit(self, *, as_orchestrator: str = "") -> list[Any]:
-        """With `as_orchestrator`, raise `WatchError` instead if another has taken over."""
+    def commit(self, *, as_orchestrator: str = "") -> Any:
+        """Return the last command's reply.
+
+        With `as_orchestrator`, raise `WatchError` instead if another has taken over.
+        """
         commands, self._commands = self._commands, []
-        with self._redis.pipeline(transaction=True) as pipeline:
-            if as_orchestrator:
-                pipeline.watch(self.keys.orchestrator)
-                if pipeline.get(self.keys.orchestrator) != as_orchestrator:
-                    raise redis.WatchError("another orchestrator has taken over")
-                pipeline.multi()
-            for command in commands:
-                pipeline.execute_command(*command)
-            replies: list[Any] = pipeline.execute(raise_on_error=False)
-        for index, reply in enumerate(replies):
-            if is_wrong_type(reply):  # Redis has applied the rest, and cannot undo it
-                set_aside(self._redis, commands[index])
-                replies[index] = self._redis.execute_command(*commands[index])
-        if error := next((it for it in replies if isinstance(it, Exception)), None):
-            raise error
-        return replies
+        words = [word for command in commands for word in (len(command), *command)]
+        done = self._redis.eval(_APPLY, 1, self.keys.orchestrator, as_orchestrator, *words)
+        if done is None:
+            raise redis.WatchError("another orchestrator has taken over")
+        last, refusals = done
+        for index, text in refusals:  # Redis has applied the rest, and cannot undo it
+            if not is_wrong_type(error := redis.ResponseError(text)):
+                raise error
+            reply = self._redis.execute_command(*commands[index])  # which mends the key
+            last = reply if index == len(commands) - 1 else last
+        return last
 
     def set_fields(self, key: str, fields: Mapping[str, Any]) -> None:
         """Lists and objects are stored as JSON text."""
         flat: list[str | bytes] = []
         for name, value in fields.items():
             flat += (name, to_bytes(value if isinstance(value, str) else compact_json(value)))
-        self.do("HSET", key, *flat)
+        for start in range(0, len(flat), _MOST_WORDS):
+            self.do("HSET", key, *flat[start : start + _MOST_WORDS])
 
-    def publish(self, channel: str, message: Mapping[str, Any]) -> None:
-        self.do("PUBLISH", channel, to_bytes(compact_json(message)))
+    def publish(self, channel: str, message: Mapping[str, Any], ending: str = "") -> None:
+        self.do("PUBLISH", channel, to_bytes(compact_json(message) + ending))
 
     def send(self, message: Mapping[str, Any]) -> None:
         self.do("XADD", self.keys.inbox, "*", "message", json.dumps(message))
@@ -124,7 +141,7 @@ class Transaction:
         record = artefact.as_dict()
         self.set_fields(self.keys.artefact(artefact.id), record)
         self.index_artefact(artefact, workflow_id)
-        self.publish(self.keys.artefact_channel, record)
+        self.publish(self.keys.artefact_channel, record, INDEXED_MARK)
 
     def index_artefact(self, artefact: Artefact, workflow_id: str, at_us: int = 0) -> None:
         score = at_us or _score(artefact.created_at_ms)

@@ -91,4 +91,4 @@ def _hand_over(
         }
     )
     transaction.announce(workflow_id, [("artefact_created", {"id": it["id"]}) for it in posted])
-    return str(transaction.commit()[-1])
+    return str(transaction.commit())

@@ -5,7 +5,7 @@ import functools
 import json
 import types
 import typing
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from holt.blackboard.flow import Flow
@@ -56,28 +56,34 @@ def read_events(cursor: str, entry: Mapping[str, str]) -> list[Event]:
 
 def check(value: Any, hint: Any, name: str) -> None:
     """Raise ValueError, naming the field, unless a value fits its annotation at every depth."""
-    if type(value) is hint and hint in (str, int, bool):
-        return
-    origin, arguments = typing.get_origin(hint), typing.get_args(hint)
-    if hint is Any or (origin is types.UnionType and value is None and type(None) in arguments):
-        return
-    if origin is types.UnionType:
-        if len(choices := [it for it in arguments if it is not type(None)]) == 1:
-            check(value, choices[0], name)
-    elif not isinstance(value, (int, float) if hint is float else origin or hint):
-        raise ValueError(f"its {name} cannot be {value!r:.40}")
-    elif dataclasses.is_dataclass(value):
-        for field, each in _hints(hint).items():
-            check(getattr(value, field), each, field)
-    elif arguments:
-        items: Any = value.values() if isinstance(value, Mapping) else value
-        for item in items:
-            check(item, arguments[-1], name)
+    _checker(hint)(value, name)
 
 
 @functools.cache
-def _hints(record: type) -> dict[str, Any]:
-    return typing.get_type_hints(record)
+def _checker(hint: Any) -> Callable[[Any, str], None]:
+    """Annotations are slow to inspect, so each is turned into a function once."""
+    origin, arguments = typing.get_origin(hint), typing.get_args(hint)
+    choices = [it for it in arguments if it is not type(None)]
+    if hint is Any or (origin is types.UnionType and len(choices) > 1):
+        return lambda value, name: None
+    if origin is types.UnionType:
+        check_given = _checker(choices[0])
+        return lambda value, name: None if value is None else check_given(value, name)
+    kind = (int, float) if hint is float else origin or hint
+    fields = typing.get_type_hints(hint) if dataclasses.is_dataclass(hint) else {}
+    field_checks = [(field, _checker(each)) for field, each in fields.items()]
+    check_item = _checker(arguments[-1]) if arguments else None
+
+    def check_value(value: Any, name: str) -> None:
+        if not isinstance(value, kind):
+            raise ValueError(f"its {name} cannot be {value!r:.40}")
+        for field, check_field in field_checks:
+            check_field(getattr(value, field), field)
+        if check_item:
+            for item in value.values() if isinstance(value, dict) else value:
+                check_item(item, name)
+
+    return check_value
 
 
 def _in_words(error: Exception) -> str:

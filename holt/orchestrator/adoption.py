@@ -3,7 +3,7 @@
 import json
 import logging
 
-from holt.blackboard.link import BLOCK_MS, Link
+from holt.blackboard.link import BLOCK_MS, INDEXED_MARK, Link
 from holt.blackboard.posting import adopt
 from holt.blackboard.service import through_outages
 
@@ -21,7 +21,8 @@ class Adopter:
     def run(self) -> None:
         self.subscribe()
         while True:
-            if message := self._subscription.get_message(timeout=BLOCK_MS / 1000):
+            message = self._subscription.get_message(timeout=BLOCK_MS / 1000)
+            if message and not message["data"].endswith(INDEXED_MARK):
                 self._adopt(message["data"])
 
     def _adopt(self, text: str) -> None:

@@ -1,6 +1,8 @@
 """Keeps workflows in memory and writes what each step changed, in the caller's transaction."""
 
+import contextlib
 import json
+from collections.abc import Iterable
 from typing import Any
 
 from holt.blackboard.flow import WORK_KINDS, Flow, JobRecord
@@ -18,10 +20,19 @@ class Ledger:
 
     def flow(self, workflow_id: str) -> Flow:
         if workflow_id not in self._flows:
-            fields = self._link.redis.hgetall(self._link.keys.workflow(workflow_id))
-            self._flows[workflow_id] = read_flow(fields)
-            self._stored[workflow_id] = fields
+            self._hold(workflow_id, self._link.redis.hgetall(self._link.keys.workflow(workflow_id)))
         return self._flows[workflow_id]
+
+    def read_ahead(self, workflow_ids: Iterable[str]) -> None:
+        """Fetch a batch's workflows in one round trip. `flow` reports any that is malformed."""
+        if len(wanted := list(set(workflow_ids) - self._flows.keys())) > 1:
+            reads = (("HGETALL", self._link.keys.workflow(each)) for each in wanted)
+            for workflow_id, fields in zip(wanted, self._link.read_many(reads), strict=True):
+                with contextlib.suppress(ValueError):
+                    self._hold(workflow_id, fields if isinstance(fields, dict) else {})
+
+    def _hold(self, workflow_id: str, fields: dict[str, str]) -> None:
+        self._flows[workflow_id], self._stored[workflow_id] = read_flow(fields), fields
 
     def held(self) -> set[str]:
         return set(self._flows)

@@ -49,8 +49,10 @@ class Orchestrator:
     def _handle(self, batch: Sequence[Entry]) -> None:
         transaction = self._link.transaction()
         try:
-            for _, text in batch:
-                self._apply(transaction, json.loads(text), is_alone=len(batch) == 1)
+            messages = [json.loads(text) for _, text in batch]
+            self._ledger.read_ahead(it["workflow_id"] for it in messages if "workflow_id" in it)
+            for message in messages:
+                self._apply(transaction, message, is_alone=len(batch) == 1)
         except redis.RedisError:
             raise
         except Exception as error:
