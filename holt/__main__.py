@@ -1,5 +1,5 @@
 import sys
 
-from holt.cli.main import main
+from holt.cli.main import program
 
-sys.exit(main())
+sys.exit(program())

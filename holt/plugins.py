@@ -29,7 +29,9 @@ def _installed() -> list[EntryPoint]:
     groups = (group for group in found.groups if group.startswith(("holt.", "cliff.formatter.")))
     entries = {group: list(found.select(group=group)) for group in groups}
     # cliff asks stevedore for formatters and hooks; spare it a second search.
-    stevedore.ExtensionManager.ENTRY_POINT_CACHE.update(entries)
+    hooks: dict[str, list[EntryPoint]]
+    hooks = {f"{COMMANDS}.{it.name.replace(' ', '_')}": [] for it in entries.get(COMMANDS, ())}
+    stevedore.ExtensionManager.ENTRY_POINT_CACHE.update({**hooks, **entries})
     return [entry for group in entries.values() for entry in group]
 
 
@@ -116,6 +118,7 @@ def distribution_of(entry: EntryPoint) -> str:
     return entry.dist.name if entry.dist else entry.module
 
 
+@functools.cache
 def load(group: str, name: str) -> Any:
     entries = available(group)
     if name not in entries:

@@ -41,5 +41,8 @@ class Configs:
             with contextlib.suppress(ValueError):  # a damaged workflow must not prevent `up`
                 digests.add(read_workflow(text).config_digest)
         current = self.current_digest()
-        lists = (redis.hget(keys.config_variables, digest or current) for digest in digests)
-        return {name for names in lists for name in json.loads(names or "[]")}
+        return {name for digest in digests for name in self.variables(digest or current)}
+
+    def variables(self, digest: str) -> list[str]:
+        names = self._link.read("HGET", self._link.keys.config_variables, digest)
+        return list(json.loads(names or "[]"))

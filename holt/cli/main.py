@@ -1,11 +1,27 @@
 """The `holt` program."""
 
+import gc
 import io
 import os
 import sys
 from collections.abc import Sequence
 
 from holt.errors import EXIT_CLOSED_PIPE, EXIT_INTERRUPTED
+
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 200_000
+
+
+def program() -> int:
+    """`main`, as a process of its own.
+
+    Imports make many objects and no garbage, so collecting while they load, and again at exit,
+    would be a fifth of a short command's time.
+    """
+    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
+    try:
+        return main()
+    finally:
+        gc.freeze()
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -4,7 +4,7 @@ import contextlib
 import json
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any, Self, TypeVar
 from urllib.parse import quote, unquote
 
@@ -44,11 +44,20 @@ class Secrets:
         self._names: dict[bytes, str] = {}
 
     @classmethod
-    def of(cls, agents: Iterable[Agent], environ: Mapping[str, str]) -> Self:
-        """One agent's secret is kept from all: they read each other's work."""
-        found = cls()
-        for agent in agents:
-            for name in _credentials(agent):
+    def of(
+        cls,
+        agents: Iterable[Agent],
+        environ: Mapping[str, str],
+        in_use: Collection[str] | None = None,
+    ) -> Self:
+        """One agent's secret is kept from all: they read each other's work.
+
+        `in_use` names the variables that the team uses, and spares importing its drivers to ask.
+        """
+        found, team = cls(), list(agents)
+        unexplained = set(in_use or ()).difference(*map(host_variables, team))
+        for agent in team:
+            for name in _credentials(agent) if in_use is None else sorted(unexplained):
                 found._add_variable(name, environ.get(name, ""), is_secret=True)
             for name in sorted(host_variables(agent)):
                 value = environ.get(name, "")

@@ -60,7 +60,8 @@ def checked_text(argument: str, label: str) -> str:
 def without_secrets(command: Command, board: Blackboard, texts: list[str]) -> list[str]:
     """The one exception to storing text as it was given: a secret pasted into it."""
     configs = Configs(board._link)
-    secrets = Secrets.of(configs[configs.current_digest()].agents.values(), os.environ)
+    digest = configs.current_digest()
+    secrets = Secrets.of(configs[digest].agents.values(), os.environ, configs.variables(digest))
     if (redacted := secrets.redact(texts)) != texts:
         command.warn("the text held the value of a secret variable, which is stored as [redacted].")
     return redacted
