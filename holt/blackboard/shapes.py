@@ -69,7 +69,7 @@ def _checker(hint: Any) -> Callable[[Any, str], None]:
     if origin is types.UnionType:
         check_given = _checker(choices[0])
         return lambda value, name: None if value is None else check_given(value, name)
-    kind = (int, float) if hint is float else origin or hint
+    kind: Any = (int, float) if hint is float else origin or hint
     fields = typing.get_type_hints(hint) if dataclasses.is_dataclass(hint) else {}
     field_checks = [(field, _checker(each)) for field, each in fields.items()]
     check_item = _checker(arguments[-1]) if arguments else None
