@@ -30,7 +30,7 @@ def merge(order: Order, board: Blackboard, store: Store) -> dict[str, Any]:
             for node in tips
         )
         reason = f"accepted work conflicts in {conflict.explanation}. Kept apart: {kept}"
-        return {"failure": {"reason": reason}}
+        return {"failure": {"reason": reason}, "details": {"conflict": True}}
     store.keep(order.ref, commit)
     store.bring_home(order.ref)
     tree = store.tree_of(commit)

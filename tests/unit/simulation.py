@@ -47,6 +47,7 @@ class Simulation:
         rules.step(turn, message)
         self.artefacts.update((artefact.id, artefact) for artefact in turn.artefacts)
         self.events += turn.events
+        self.dispatched = turn.dispatched
 
     @property
     def state(self):
@@ -109,6 +110,13 @@ class Simulation:
 
     def review(self, role, payload="{}"):
         self.send(self.result(self.job(role), "Review", "Review", payload))
+
+    def bid(self, role, bid):
+        self.send(self.report(self.job(role), bid=bid))
+
+    @property
+    def refusal(self):
+        return [data["refusal"] for name, data in self.events if name == "person_acted"][-1]
 
     def host(self):
         self.send(self.host_result(self.job("orchestrator")))

@@ -128,6 +128,62 @@ class FinalGates(unittest.TestCase):
         run.host()
         self.assertEqual(run.job("Gate").start, run.flow.candidate.commit)
 
+    def test_a_gate_that_bid_on_the_work_is_not_asked_whether_it_wants_the_result(self):
+        run = Simulation(team(coder(), gate(bids={}, bid_script=["only the Coder's commits"])))
+        run.bid("Gate", "ignore")
+        run.write("Coder", leftovers=True)
+        run.bid("Gate", "review")
+        run.review("Gate")
+        self.assertEqual(run.waiting_for(), [("Gate", "review")])
+        self.assertEqual(run.job("Gate").start, run.flow.candidate.commit)
+
+    def test_a_gate_that_rejected_one_version_has_to_pass_the_last(self):
+        run = Simulation(team(coder(), gate(bids={}, bid_script=["only first versions"])))
+        run.bid("Gate", "ignore")
+        run.write("Coder")
+        run.bid("Gate", "review")
+        run.review("Gate", "no")
+        run.send(run.result(run.job("Coder"), "CodeCommit"))  # a rework that changes nothing
+        run.bid("Gate", "ignore")
+        self.assertEqual(run.waiting_for(), [("Gate", "review")])
+
+    def test_a_join_does_not_speak_for_a_gate_with_a_bid_script(self):
+        on = {"ancestor_type": "GoalDefined", "require_descendants": ["CodeCommit"]}
+        join = Agent(name="Join", synchronize={"on": on})
+        run = Simulation(team(coder(), gate(bids={}, bid_script=["x"]), join))
+        run.bid("Gate", "ignore")
+        run.write("Coder", structural_type="Terminal")
+        run.write("Join", "Note", structural_type="Terminal")
+        self.assertEqual(run.waiting_for(), [("Gate", "bid")])
+
+    def test_a_terminal_is_no_way_round_a_rejection_of_any_type(self):
+        follower = Agent(name="Follower", bids={"Design": "exclusive"})
+        run = Simulation(team(coder(), gate(bids={"Design": "review"}), follower))
+        run.write("Coder", "Design")
+        run.review("Gate", "no")
+        run.write("Coder", "Done", structural_type="Terminal")
+        self.assertEqual(run.waiting_for(), [("Gate", "review")])
+        run.review("Gate")
+        self.assertEqual(run.waiting_for(), [("orchestrator", "deliver")])
+
+    def test_leftovers_outlast_a_later_writer_who_may_have_checked_out_the_payload(self):
+        reader = Agent(name="Reader", bids={"CodeCommit": "exclusive"})
+        run = Simulation(team(coder(), reader, coder("Last", bids={"Note": "exclusive"})))
+        run.write("Coder", leftovers=True)
+        with_leftovers = list(run.flow.nodes.values())[-1].commit
+        run.send({**run.result(run.job("Reader"), "Note"), "commit": with_leftovers})
+        run.write("Last", "Doc")
+        self.assertIn(with_leftovers, run.job("orchestrator").tips)
+
+    def test_resume_is_refused_after_a_conflict_but_not_after_a_mishap(self):
+        for details, state in (({"conflict": True}, "failed"), ({}, "running")):
+            run = Simulation(team(*(coder(name, bids={"Goal*": "claim"}) for name in "AB")))
+            run.write("A")
+            run.write("B")
+            run.send(run.report(run.job("orchestrator"), failure={"reason": "x"}, details=details))
+            run.request("resume")
+            self.assertEqual((run.state, "conflict" in run.refusal), (state, bool(details)))
+
 
 class Context(unittest.TestCase):
     def test_the_goal_and_ancestors_stay_behind_a_reworked_thread(self):
@@ -176,6 +232,45 @@ class Joins(unittest.TestCase):
             while run.open_jobs():
                 run.write(run.open_jobs()[0].role, "Note")
             self.assertEqual([job.role for job in run.flow.jobs.values()].count("Join"), 1)
+
+    def test_one_approval_does_not_fire_it_for_an_ancestor_that_is_then_rejected(self):
+        on = {"ancestor_type": "CodeCommit", "require_descendants": ["Review"]}
+        join = Agent(name="Join", synchronize={"on": on})
+        run = Simulation(team(coder(), gate("Lint"), gate("Tests"), join))
+        run.write("Coder")
+        run.review("Lint")
+        run.review("Tests", "no")
+        self.assertEqual(run.waiting_for(), [("Coder", "exclusive")])
+
+    def test_the_final_candidate_is_no_ancestor(self):
+        on = {"ancestor_type": "CodeCommit", "require_descendants": ["Review"]}
+        run = Simulation(team(coder(), gate(), coder("Join", bids={}, synchronize={"on": on})))
+        run.write("Coder")
+        run.review("Gate")
+        run.write("Join", "Package")
+        run.review("Gate")
+        self.assertEqual(run.waiting_for(), [("orchestrator", "deliver")])
+
+
+class Budgets(unittest.TestCase):
+    def test_a_job_that_is_still_queued_when_the_money_is_gone_does_not_start(self):
+        run = Simulation(team(*(coder(name, bids={"Goal*": "claim"}) for name in "ABC")))
+        run.send(run.report(run.job("B"), "job_started", pup="pup"))
+        run.send({**run.result(run.job("A"), "Note"), "cost_usd": 10})
+        self.assertEqual(run.waiting_for(), [("B", "claim")])
+        self.assertEqual([(job.role, job.state) for job in run.dispatched], [("C", "waiting")])
+        run.write("B", "Note")
+        self.assertEqual(run.state, "waiting")
+        run.request("resume", usd=1)
+        self.assertEqual(run.waiting_for(), [("C", "claim")])
+
+    def test_the_time_of_a_cancelled_job_counts(self):
+        run = Simulation(team(coder(), budget_minutes=1))
+        run.send(run.report(run.job("Coder"), "job_started", pup="pup"))
+        run.now_ms += 45_000
+        run.request("cancel")
+        run.request("resume")
+        self.assertAlmostEqual(run.job("Coder").budget_seconds, 15, places=1)
 
 
 class Leases(unittest.TestCase):

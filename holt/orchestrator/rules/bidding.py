@@ -1,5 +1,7 @@
 """Who wants an artefact. Fixed bids are settled here; only a bid script needs a job."""
 
+from collections.abc import Container
+
 from holt.blackboard.flow import Node
 from holt.blackboard.records import Claim
 from holt.config.model import Agent, fixed_bid
@@ -7,10 +9,13 @@ from holt.orchestrator.rules import lineage
 from holt.orchestrator.rules.turn import Turn
 
 
-def invite(turn: Turn, claim: Claim) -> None:
+def invite(turn: Turn, claim: Claim, reviewers: Container[str]) -> None:
+    """`reviewers` are not asked: their bid is `review`."""
     target = turn.flow.nodes[claim.artefact_id]
     for agent in turn.config.agents.values():
-        if agent.bid_script:
+        if agent.name in reviewers:
+            _place(turn, claim, agent.name, "review")
+        elif agent.bid_script:
             start = lineage.start_commit(turn.flow, target)
             turn.add_job("bid", agent.name, claim_id=claim.id, target_id=target.id, start=start)
         else:

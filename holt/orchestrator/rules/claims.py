@@ -1,6 +1,6 @@
 """A claim's way through its phases: bids, review, parallel work, exclusive work, rework."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import Any
 
 from holt.blackboard.flow import JobRecord, Node
@@ -11,8 +11,19 @@ from holt.orchestrator.rules.turn import Turn
 OBJECTION = "objection"  # the `job_id` of a Review that holt wrote itself
 
 
-def open_claim(turn: Turn, target: Node) -> None:
-    bidding.invite(turn, add_claim(turn, target))
+def open_claim(turn: Turn, target: Node, reviewers: Container[str] = ()) -> None:
+    bidding.invite(turn, add_claim(turn, target), reviewers)
+
+
+def reviewers_of(turn: Turn, works: Sequence[Node]) -> set[str]:
+    """Those who bid to review any version of these artefacts."""
+    threads = {work.logical_id for work in works}
+    return {
+        role
+        for claim in turn.flow.claims.values()
+        if turn.flow.nodes[claim.artefact_id].logical_id in threads
+        for role in bidding.bidders(claim, "review")
+    }
 
 
 def refuse(turn: Turn, target: Node, objection: str) -> None:
@@ -54,7 +65,8 @@ def advance(turn: Turn, claim: Claim) -> bool:
 
 
 def _next_phase(turn: Turn, claim: Claim) -> None:
-    workers_wanted = not _is_candidate(turn, claim)
+    is_terminal = turn.flow.nodes[claim.artefact_id].structural_type == "Terminal"
+    workers_wanted = not (is_terminal or _is_candidate(turn, claim))
     parallel, exclusive = bidding.bidders(claim, "claim"), bidding.bidders(claim, "exclusive")
     if reviewers := _next_reviewers(turn, claim):
         claim.granted_review_agents += reviewers

@@ -27,7 +27,7 @@ def advance(turn: Turn) -> bool:
         _form_candidate(turn, tips)
     elif not candidate.differs_from_base:
         _finish_unchanged(turn)
-    elif not candidate.artefact_id and _gates_remain(turn, candidate.tree):
+    elif not candidate.artefact_id and _gates_remain(turn, candidate):
         _offer_to_gates(turn, candidate)
     elif candidate.artefact_id and not _was_approved(turn, candidate):
         finish(turn, "failed", "the gates did not approve the result")
@@ -97,18 +97,11 @@ def _form_candidate(turn: Turn, tips: list[Node]) -> None:
         candidate.differs_from_base = tips[0].differs_from_base
 
 
-def _gates_remain(turn: Turn, tree: str) -> bool:
+def _gates_remain(turn: Turn, candidate: Candidate) -> bool:
     """Whether any agent might review this tree as a CodeCommit and has yet to pass it."""
-    flow, passed = turn.flow, claims.passed_by(turn, tree)
-    declined = {
-        role
-        for claim in flow.claims.values()
-        if _is_commit_of(flow.nodes[claim.artefact_id], tree)
-        for role, bid in claim.bids.items()
-        if bid != "review"
-    }
+    passed = claims.passed_by(turn, candidate.tree)
     return any(
-        agent.name not in declined
+        _may_want(turn, agent.name, candidate)
         if agent.bid_script
         else fixed_bid(agent, CODE_COMMIT) == "review"
         for agent in turn.config.agents.values()
@@ -116,8 +109,26 @@ def _gates_remain(turn: Turn, tree: str) -> bool:
     )
 
 
+def _may_want(turn: Turn, role: str, candidate: Candidate) -> bool:
+    """Unless its bid script has seen this very tree, and never wanted to review the work."""
+    flow = turn.flow
+    bids = [
+        flow.claims[job.claim_id].bids.get(role)
+        for job in flow.jobs.values()
+        if (job.kind, job.role) == ("bid", role)
+        and _is_commit_of(flow.nodes[job.target_id], candidate.tree)
+    ]
+    return not bids or "review" in bids or role in _gates_of_tips(turn, candidate)
+
+
 def _is_commit_of(node: Node, tree: str) -> bool:
     return node.type == CODE_COMMIT and node.tree == tree and node.payload_commit == node.commit
+
+
+def _gates_of_tips(turn: Turn, candidate: Candidate) -> set[str]:
+    """These get no choice, since a bid script may not know a merge or leftovers for its work."""
+    tips = (turn.flow.nodes[each] for each in candidate.tip_ids)
+    return claims.reviewers_of(turn, [tip for tip in tips if tip.type == CODE_COMMIT])
 
 
 def _offer_to_gates(turn: Turn, candidate: Candidate) -> None:
@@ -133,7 +144,7 @@ def _offer_to_gates(turn: Turn, candidate: Candidate) -> None:
         differs_from_base=True,
     )
     candidate.artefact_id = node.id
-    claims.open_claim(turn, node)
+    claims.open_claim(turn, node, _gates_of_tips(turn, candidate))
 
 
 def _was_approved(turn: Turn, candidate: Candidate) -> bool:

@@ -4,6 +4,7 @@ A join gets a claim of its own, so it cannot lose to another bidder or be reject
 """
 
 from holt.blackboard.flow import Flow, Node
+from holt.blackboard.records import ORCHESTRATOR
 from holt.config.model import Agent
 from holt.orchestrator.rules import claims, lineage
 from holt.orchestrator.rules.turn import Turn
@@ -22,7 +23,9 @@ def advance(turn: Turn) -> bool:
         on = agent.synchronize["on"]
         fired = [join for join in flow.joins if join[0] == agent.name]
         for ancestor in reversed(flow.nodes.values()):
-            if ancestor.type != on["ancestor_type"] or any(it[1] == ancestor.id for it in fired):
+            if ancestor.type != on["ancestor_type"] or ancestor.id not in accepted:
+                continue
+            if any(join[1] == ancestor.id for join in fired):
                 continue
             members = [
                 node
@@ -40,13 +43,14 @@ def advance(turn: Turn) -> bool:
 
 
 def _accepted(flow: Flow) -> set[str]:
-    """What has passed its reviews and has not been sent back."""
+    """What has passed its reviews and has not been sent back. The final candidate is no work."""
     newest_claim = {claim.artefact_id: claim for claim in flow.claims.values()}
     newest_version = {node.logical_id: node.id for node in flow.nodes.values()}
     return {
         node.id
         for node in flow.nodes.values()
         if newest_version[node.logical_id] == node.id
+        and node.role != ORCHESTRATOR
         and (
             newest_claim[node.id].status in _PAST_REVIEW
             if node.id in newest_claim

@@ -17,20 +17,21 @@ def adopt_defaults(turn: Turn) -> None:
 
 
 def enforce(turn: Turn) -> bool:
-    """Keep back the jobs that this turn would start beyond a limit. Return whether it did."""
-    if not (starting := _starting(turn)):
+    """Keep back the jobs that would start beyond a limit. Return whether there were any."""
+    work = [job for job in turn.flow.jobs.values() if job.kind in WORK_KINDS]
+    if not (queued := [job for job in work if job.state == "queued"]):
         return False
-    most_jobs = turn.renewed(turn.config.max_jobs)
-    if most_jobs and sum(job.kind in WORK_KINDS for job in turn.flow.jobs.values()) > most_jobs:
-        state = "failed"
+    starting, most_jobs = _starting(turn), turn.renewed(turn.config.max_jobs)
+    if starting and 0 < most_jobs < len(work):
+        state, held = "failed", starting
         reason = f"the workflow reached its limit of {most_jobs} jobs (orchestrator.max_jobs)"
         turn.fail("MaxJobsExceeded", reason, starting[0].target_id)
     elif reason := why_exhausted(turn):
-        state = "waiting"
+        state, held = "waiting", queued
     else:
         return False
-    for job in starting:
-        turn.withhold(job)
+    for job in held:
+        turn.recall(job)
         leases.close(turn, job, state, reason)
     return True
 

@@ -116,7 +116,9 @@ def _cancel(turn: Turn, request: Request) -> None:
     reason = f"cancelled by {request['by']}"
     for job in pending:
         if job.is_open:
-            turn.dispatched.append(job)  # an order for a closed job stops it
+            turn.recall(job)
+        if job.state == "running" and job.started_ms:  # its own report will come too late
+            job.seconds = (turn.now_ms - job.started_ms) / 1000
         leases.close(turn, job, "cancelled", reason)
     for claim in turn.open_claims():
         claims.halt(turn, claim, reason)
@@ -132,6 +134,9 @@ def _resume(turn: Turn, request: Request) -> None:
     if not (paused or has_stopped or tops_up):
         state = "waiting for a reply" if flow.open_questions() else flow.workflow.state
         raise _Refused(f"its state is {state}, not failed, cancelled or paused")
+    last_job = next(reversed(flow.jobs.values()), None)
+    if last_job and last_job.kind == "merge" and last_job.details.get("conflict"):
+        raise _Refused("its work would conflict again. Merge the attempts yourself, or start anew")
     _afford(turn, request)
     for job in _take_up_halted_claims(turn) if has_stopped else paused:
         leases.run_again(turn, job)

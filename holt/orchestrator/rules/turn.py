@@ -27,8 +27,13 @@ class Turn:
         """A limit as it stands after each time that a person asked for more. 0 is still none."""
         return limit and (limit + 1) * (self.flow.renewals + 1) - 1
 
-    def withhold(self, job: JobRecord) -> None:
-        self.dispatched[:] = [each for each in self.dispatched if each is not job]
+    def recall(self, job: JobRecord) -> None:
+        """For a job that is being closed: drop its order, or if that has gone, send another.
+
+        An order for a closed job stops it.
+        """
+        others = [each for each in self.dispatched if each is not job]
+        self.dispatched[:] = others if len(others) < len(self.dispatched) else [*others, job]
 
     def emit(self, name: str, **data: Any) -> None:
         self.events.append((name, data))
