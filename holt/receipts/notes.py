@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 from collections.abc import Mapping
 
 from holt.files import holt_home, locked
@@ -10,6 +11,15 @@ from holt.workspace.git import Git
 
 NOTES_REF = "refs/notes/holt"
 FETCH_COMMAND = f"git fetch origin {NOTES_REF}:{NOTES_REF}"
+
+
+def how_to_fetch(git: Git) -> str:
+    """A clone that has receipts of its own must merge, since the two histories differ."""
+    remotes = (git.maybe("remote") or "").split()
+    remote = shlex.quote("origin" if "origin" in remotes or not remotes else remotes[0])
+    if git.maybe("show-ref", "--verify", NOTES_REF):
+        return f"git fetch {remote} {NOTES_REF} && git notes --ref=holt merge -s ours FETCH_HEAD"
+    return FETCH_COMMAND.replace("origin", remote)
 
 
 def attach(git: Git, commit: str, receipt: Receipt, identity: Mapping[str, str]) -> None:

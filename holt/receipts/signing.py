@@ -55,11 +55,13 @@ def fingerprint_of(git: Git, data: bytes, signature: str) -> str | None:
 
 def principal_of(git: Git, data: bytes, signature: str, allowed_signers: Path) -> str | None:
     """Who made a signature according to an allowed-signers file, or None if nobody in it did."""
+    revoked = git.maybe("config", "--path", "gpg.ssh.revocationFile")
+    unless = ("-r", revoked) if revoked and (git.cwd / revoked).exists() else ()
     with _saved(signature) as file:
         both = ("-f", str(allowed_signers), "-s", file.name)
         listed = _keygen(git, "ssh-keygen", "find-principals", *both).stdout
         for principal in listed.decode(errors="replace").splitlines():
-            verify = ("verify", "-n", NAMESPACE, "-I", principal, *both)
+            verify = ("verify", "-n", NAMESPACE, "-I", principal, *both, *unless)
             if not _keygen(git, "ssh-keygen", *verify, stdin=data).returncode:
                 return principal
     return None

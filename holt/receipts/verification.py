@@ -95,7 +95,8 @@ def _check_signature(git: Git, receipt: Receipt, allowed_signers: Path | None) -
     if not (principal := signing.principal_of(git, data, signature, file)):
         raise HoltError(
             "the receipt's signer is not allowed",
-            f"It was signed by {key}, which {file} does not allow for '{signing.NAMESPACE}'.",
+            f"It was signed by {key}, which {file} does not allow for '{signing.NAMESPACE}', "
+            "or which is in your gpg.ssh.revocationFile.",
             "If you trust that key, add it to the file.",
         )
     return principal
@@ -123,7 +124,8 @@ def _missing(git: Git, commit: str, tree: str, trailer: str) -> HoltError:
     return HoltError(
         "no receipt",
         f"No note under {notes.NOTES_REF} is attached to {commit[:12]}.",
-        f"git fetches no notes unless asked. If holt made this commit:\n  {notes.FETCH_COMMAND}",
+        "git fetches no notes unless asked. If holt made this commit:\n"
+        f"  {notes.how_to_fetch(git)}",
     )
 
 

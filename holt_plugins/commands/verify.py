@@ -41,8 +41,11 @@ class Verify(ShowOne):
 
     def take_action(self, parsed_args: Namespace) -> tuple[Sequence[str], Sequence[Any]]:
         from holt.receipts.verification import verify
+        from holt.workspace.git import users_git
 
-        git = self.context.workspace._git
+        git = users_git(Path.cwd())
+        if git.maybe("rev-parse", "--is-bare-repository") != "true":
+            git = self.context.workspace._git
         found = verify(git, parsed_args.ref, parsed_args.require, parsed_args.allowed_signers)
         claims = found.receipt["predicate"]
         signature = (

@@ -82,6 +82,15 @@ class Unsigned(ReceiptTest):
             "the receipt is not signed", "verify", branch, "--allowed-signers", "README", cwd=clone
         )
 
+        bare = self.scratch / "bare.git"  # with another remote, and a receipt of its own
+        self.git("clone", "--quiet", "--bare", "--origin=theirs", ".", str(bare))
+        self.git("-C", str(bare), "config", "user.name", "Stranger")
+        self.git("-C", str(bare), "config", "user.email", "stranger@example.invalid")
+        self.git("-C", str(bare), *NOTES, "add", "--message=mine", self.base)
+        fetch = self.fails("no receipt", "verify", result["branch"], cwd=bare).splitlines()[-1]
+        subprocess.run(fetch, shell=True, cwd=bare, env=self.env, check=True, capture_output=True)
+        self.holt("verify", result["branch"], "--require", "Tests", cwd=bare)
+
     def test_each_kind_of_tampering_is_named(self):
         self.up({"Coder": writer("echo x > x")})
         commit = self.forage()["commit"]
@@ -129,6 +138,10 @@ class Signed(ReceiptTest):
         self.assertEqual((fields["signature"], fields["signer"]), ("trusted", "me@example.invalid"))
         self.fails(
             "the receipt's signer is not allowed", "verify", commit, "--allowed-signers", stranger
+        )
+        self.git("config", "gpg.ssh.revocationFile", str(mine.with_suffix(".pub")))
+        self.fails(
+            "the receipt's signer is not allowed", "verify", commit, "--allowed-signers", mine
         )
         receipt = self.receipt(commit)
         renamed = {**receipt, "subject": [{**receipt["subject"][0], "name": "other"}]}
