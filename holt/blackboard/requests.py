@@ -9,6 +9,7 @@ from holt.errors import HoltError, NotFoundError
 from holt.text import readable
 
 REPLY_TIMEOUT = 10
+CONFLICT = "accepted work conflicts"  # begins the reason of a workflow that `resume` cannot help
 
 
 @dataclass(frozen=True)

@@ -4,12 +4,13 @@ from typing import Any
 
 from holt.blackboard.client import Blackboard
 from holt.blackboard.flow import Flow
+from holt.blackboard.requests import CONFLICT
 from holt.blackboard.service import through_outages
 from holt.pup.order import Order
 from holt.receipts import notes, statement
 from holt.receipts.signing import Signer, SigningFailed
 from holt.text import first_line, printable, readable
-from holt.workspace.delivery import refs_of, set_branch
+from holt.workspace.delivery import result_ref, set_branch
 from holt.workspace.store import MergeConflict, Store, identity_of
 
 _GOAL_IN_MESSAGE = 4000
@@ -29,7 +30,7 @@ def merge(order: Order, board: Blackboard, store: Store) -> dict[str, Any]:
             f"{node.role}'s {''.join(flow.jobs[node.job_id].refs[-1:]) or node.commit}"
             for node in tips
         )
-        reason = f"accepted work conflicts in {conflict.explanation}. Kept apart: {kept}"
+        reason = f"{CONFLICT} in {conflict.explanation}. Kept apart: {kept}"
         return {"failure": {"reason": reason}, "details": {"conflict": True}}
     store.keep(order.ref, commit)
     store.bring_home(order.ref)
@@ -40,7 +41,7 @@ def merge(order: Order, board: Blackboard, store: Store) -> dict[str, Any]:
 
 def deliver(order: Order, board: Blackboard, store: Store) -> dict[str, Any]:
     """One new commit on the base, holding the approved tree, with its receipt and its branch."""
-    ref = f"{refs_of(order.workflow.id)}/results/{order.job.id[:8]}"
+    ref = result_ref(order.workflow.id, order.job.id)
     commit, warning = store.resolve(ref), ""
     if not commit:  # the ref comes last, so an attempt that finds it has only to finish
         commit, warning = _commit_with_receipt(order, board, store)

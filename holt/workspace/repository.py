@@ -67,6 +67,15 @@ class Workspace:
     def _git_path(self, name: str) -> Path:
         return self.root / self._git("rev-parse", "--git-path", name)
 
+    def _worktree_at_hand(self) -> Self:
+        """The linked worktree of this repository that holds the current folder, else this one."""
+        try:
+            here = self.find()
+            is_linked = here != self and here._git_path("refs").samefile(self._git_path("refs"))
+        except (HoltError, OSError):
+            return self
+        return here if is_linked else self
+
     def _identity(self) -> dict[str, str]:
         """The variables that make a commit the user's, or else holt's."""
         variables = {}
@@ -80,7 +89,11 @@ class Workspace:
     def _user(self) -> str:
         """Who is at the keyboard, for the record: their git identity, else their login."""
         name, email = (self._git.maybe("config", f"user.{key}") for key in ("name", "email"))
-        return f"{name or getpass.getuser()}" + (f" <{email}>" if email else "")
+        try:
+            name = name or getpass.getuser()
+        except (KeyError, OSError):  # in a container, a user may have no name
+            name = f"uid {os.getuid()}"
+        return name + (f" <{email}>" if email else "")
 
     def _snapshot(self, ref: str) -> str:
         """Commit the working tree as it stands, through a private index, and keep it at `ref`."""

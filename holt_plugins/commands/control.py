@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 from holt.api import ShowOne
 from holt_plugins.commands.goal import add_budget_flags, checked_text
-from holt_plugins.commands.questions import act
+from holt_plugins.commands.questions import act, in_hint
 from holt_plugins.commands.status import FIELDS, workflow_row
 from holt_plugins.commands.wait import follow
 
@@ -26,12 +26,14 @@ class _Control(ShowOne):
         board = self.context.blackboard_for(name)
         workflow_id = board.workflow(parsed_args.id).id
         cursor = act(self, name, workflow_id, self.action, **fields)
-        if getattr(parsed_args, "wait", False):
+        workflow = board.workflow(workflow_id)
+        if getattr(parsed_args, "wait", False) or workflow.state == "failed":  # again, at once
             workflow, self.exit_code = follow(self, name, workflow_id, cursor)
         else:
-            workflow = board.workflow(workflow_id)
             next_step = "wait" if workflow.is_open else "status"
-            self.say(f"✓ Workflow {workflow.state}\n  holt {next_step} {workflow_id[:8]}")
+            self.say(
+                f"✓ Workflow {workflow.state}\n  holt {next_step} {in_hint(workflow_id, name)}"
+            )
         row = workflow_row(board, workflow, whole=parsed_args.formatter != "table")
         return ("id", *FIELDS), (workflow_id, *row)
 

@@ -21,8 +21,13 @@ def act(command: Command, name: str | None, workflow_id: str, action: str, **fie
     return request(board, workflow_id, action, by, **fields)
 
 
-def how_to_reply(question: Question, on: str = "") -> str:
-    short = question.id[:8] + on
+def in_hint(full_id: str, name: str | None) -> str:
+    """An ID as the next command needs it: short, and with the instance if this one named it."""
+    return full_id[:8] + (f" --name {name}" if name else "")
+
+
+def how_to_reply(question: Question, name: str | None) -> str:
+    short = in_hint(question.id, name)
     if question.kind == "approval":
         return (
             f'  holt diff {short}\n  holt approve {short}\n  holt reject {short} "what to change"'
@@ -49,7 +54,8 @@ class Questions(Lister):
                 asked = event.name == "artefact_created" and event.data["structural_type"]
                 if asked == "Question" and (questions := open_questions(board)):
                     break
-        self.say(f"To reply:\n{how_to_reply(questions[0])}" if questions else "Nothing is waiting.")
+        steps = [how_to_reply(question, parsed_args.name) for question in questions]
+        self.say(f"To reply:\n{steps[0]}" if steps else "Nothing is waiting.")
         return FIELDS, [dataclasses.astuple(question) for question in questions]
 
 
@@ -70,11 +76,12 @@ class _Reply(ShowOne):
             raise UsageError(
                 f"cannot {self.action} {question.id[:8]}",
                 f"What {question.asked_by} asked is of another kind: {question.kind}.",
-                f"Reply like this:\n{how_to_reply(question)}",
+                f"Reply like this:\n{how_to_reply(question, parsed_args.name)}",
             )
         workflow_id = question.workflow_id
         act(self, parsed_args.name, workflow_id, self.action, question_id=question.id, text=text)
-        self.say(f"✓ Recorded. To follow the work:\n  holt wait {workflow_id[:8]}")
+        short = in_hint(workflow_id, parsed_args.name)
+        self.say(f"✓ Recorded. To follow the work:\n  holt wait {short}")
         return FIELDS, dataclasses.astuple(question)
 
 

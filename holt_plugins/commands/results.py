@@ -6,9 +6,11 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from typing import Any
 
-from holt.api import Command, HoltError, ShowOne, Workflow, Workspace
+from holt.api import Command, HoltError, ShowOne, Workspace
+from holt.blackboard.flow import Flow
 from holt.text import printable
-from holt.workspace.delivery import apply_result, diff_range
+from holt.workspace.applying import apply_result
+from holt.workspace.delivery import diff_range
 
 _COLOURS = {"+": "32", "-": "31", "@": "36", "d": "1"}
 
@@ -19,7 +21,7 @@ def _add_id(parser: ArgumentParser) -> None:
 
 def _result(
     command: Command, parsed_args: Namespace, *, or_attempt: bool = False
-) -> tuple[Workspace, Workflow]:
+) -> tuple[Workspace, Flow]:
     """With `or_attempt`, the ID of an artefact or a question stands for the commit it is about."""
     board = command.context.blackboard_for(parsed_args.name)
     artefact_id, workflow_id = board._resolve(parsed_args.id, "workflow")
@@ -39,7 +41,7 @@ def _result(
             if workflow.is_open
             else f"See what was tried:\n  holt status {short}",
         )
-    return Workspace(command.context.instance_for(parsed_args.name).workspace), workflow
+    return Workspace(command.context.instance_for(parsed_args.name).workspace), flow
 
 
 class Diff(Command):
@@ -56,12 +58,12 @@ class Diff(Command):
         parser.add_argument("--stat", action="store_true", help="list the files, not the lines")
 
     def take_action(self, parsed_args: Namespace) -> None:
-        workspace, workflow = _result(self, parsed_args, or_attempt=True)
+        workspace, flow = _result(self, parsed_args, or_attempt=True)
         git, on_terminal = workspace._git, self.app.stdout.isatty()
         form = (
             ["--stat"] if parsed_args.stat else ["--patch", *([] if on_terminal else ["--binary"])]
         )
-        ends = diff_range(git, workflow, workflow.commit or "")
+        ends = diff_range(git, flow.workflow, flow.workflow.commit or "")
         patch = git.run("diff-tree", "-r", "--find-renames", *form, *ends).stdout
         if not on_terminal:  # exact, so that `git apply` can take it
             sys.stdout.buffer.write(patch)
@@ -81,8 +83,12 @@ class Apply(ShowOne):
         _add_id(parser)
 
     def take_action(self, parsed_args: Namespace) -> tuple[Sequence[str], Sequence[Any]]:
-        workspace, workflow = _result(self, parsed_args)
-        action = apply_result(workspace, workflow)
-        self.say(f"✓ {workflow.branch}: {action}")
+        workspace, flow = _result(self, parsed_args)
+        workspace, workflow = workspace._worktree_at_hand(), flow.workflow
+        if workflow.state != "succeeded":
+            self.warn(f"its revision is {workflow.state}, so this is the result from before that.")
+        action = apply_result(workspace, flow)
+        on = workspace._git("branch", "--show-current") or "a detached HEAD"
+        self.say(f"✓ {workflow.branch}: {action}, on {on} in {workspace.root}")
         fields = ("workflow_id", "branch", "commit", "action", "head")
         return fields, (workflow.id, workflow.branch, workflow.commit, action, workspace.head())

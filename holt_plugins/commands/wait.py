@@ -5,14 +5,15 @@ from collections.abc import Sequence
 from typing import Any
 
 from holt.api import Blackboard, Command, HoltError, ShowOne, Workflow
-from holt.blackboard.requests import Question, open_questions
+from holt.blackboard.requests import CONFLICT, Question, open_questions
 from holt.errors import EXIT_FAILED, EXIT_WAITING
 from holt.text import printable
 from holt_plugins.commands.progress import Progress
-from holt_plugins.commands.questions import act, how_to_reply
+from holt_plugins.commands.questions import act, how_to_reply, in_hint
 from holt_plugins.commands.status import FIELDS, workflow_row
 
 _STOPS = ("workflow_finished", "workflow_waiting")
+_APPROVALS = ("y", "yes", "approve", "approved", "ok", "lgtm")  # none of them is feedback
 
 
 class Wait(ShowOne):
@@ -37,7 +38,6 @@ def follow(
 ) -> tuple[Workflow, int]:
     """Show progress from `cursor` on. Return the workflow as it stopped, and the exit status."""
     board = command.context.blackboard_for(name)
-    on = f" --name {name}" if name else ""
     try:
         while True:
             workflow, cursor = _until_it_stops(command, board, workflow_id, cursor)
@@ -45,9 +45,10 @@ def follow(
             if not (questions and _ask_on_terminal(command, name, questions[0])):
                 break
     except KeyboardInterrupt:
-        command.say(f"\nThe workflow carries on. To come back:\n  holt wait {workflow_id[:8]}{on}")
+        short = in_hint(workflow_id, name)
+        command.say(f"\nThe workflow carries on. To come back:\n  holt wait {short}")
         raise
-    command.say(_ending(workflow, questions, on))
+    command.say(_ending(workflow, questions, name))
     return workflow, {"succeeded": 0, "waiting": EXIT_WAITING}.get(workflow.state, EXIT_FAILED)
 
 
@@ -75,14 +76,14 @@ def _ask_on_terminal(command: Command, name: str | None, question: Question) -> 
     prompt = "Your answer (Enter leaves it for later): "
     if question.kind == "approval":
         prompt = (
-            f"`holt diff {question.id[:8]}` shows it.\n"
+            f"`holt diff {in_hint(question.id, name)}` shows it.\n"
             "Type yes to approve, or what must change (Enter leaves it for later): "
         )
     text = printable(f"\n{question.asked_by} asks: {question.text}\n{prompt}")
     print(text, end="", file=stderr, flush=True)
     if not (reply := stdin.readline().strip()):
         return False
-    verdict = "approve" if reply.lower() in ("y", "yes") else "reject"
+    verdict = "approve" if reply.lower() in _APPROVALS else "reject"
     action = verdict if question.kind == "approval" else "answer"
     try:
         act(command, name, question.workflow_id, action, question_id=question.id, text=reply)
@@ -91,14 +92,15 @@ def _ask_on_terminal(command: Command, name: str | None, question: Question) -> 
     return True
 
 
-def _ending(workflow: Workflow, questions: Sequence[Question], on: str) -> str:
-    short = workflow.id[:8] + on
+def _ending(workflow: Workflow, questions: Sequence[Question], name: str | None) -> str:
+    short = in_hint(workflow.id, name)
     if workflow.state == "waiting":
-        steps = [how_to_reply(question, on) for question in questions]
+        steps = [how_to_reply(question, name) for question in questions]
         resume = f"  holt resume {short} [--budget-usd N] [--budget-minutes N]"
         return "\n".join([f"Workflow waiting: {workflow.reason}", *(steps or [resume])])
     if workflow.state != "succeeded":
-        retry = "" if workflow.state == "unclaimed" else f"\n  holt resume {short}"
+        is_final = workflow.state == "unclaimed" or workflow.reason.startswith(CONFLICT)
+        retry = "" if is_final else f"\n  holt resume {short}"
         return f"✗ Workflow {workflow.state}: {workflow.reason}\n  holt status {short}{retry}"
     if not workflow.branch:
         return f"✓ Workflow succeeded, with no branch: {workflow.reason}"

@@ -32,6 +32,8 @@ class HumanDriver(Driver):
             files = re.findall(r'^diff --git .* "?b/(.*?)"?$', bench.diff(), re.MULTILINE)
             more = [f"and {len(files) - _MOST_FILES} more"] if len(files) > _MOST_FILES else []
             detail = "It changes: " + ", ".join([*files[:_MOST_FILES], *more] or ["no file"])
+            if target.produced_by_role == "orchestrator":
+                subject += " (all accepted work, with whatever was left uncommitted)"
         else:
             subject, detail = f"this {target.type}", readable(target.payload)
         lines = (

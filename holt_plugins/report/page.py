@@ -64,13 +64,13 @@ def render(instance: Instance, board: Blackboard, workflow_id: str) -> str:
 def _versions(git: Git, flow: Flow, texts: dict[str, str]) -> Iterator[Version]:
     nodes = flow.nodes.values()
     for node in nodes:
-        if node.structural_type == "Review" or node.id == flow.workflow.id:
-            continue
         reviews = [
             (it, "" if it.approves else texts.get(it.id, ""))
             for it in nodes
             if it.structural_type == "Review" and it.sources[:1] == [node.id]
         ]
+        if node.structural_type == "Review" or (node.id == flow.workflow.id and not reviews):
+            continue
         has_diff = node.wrote or (node.payload_commit and node.differs_from_base)
         patch, caveat = _patch(git, flow, node.commit) if has_diff else ("", "")
         text = "" if node.payload_commit else texts.get(node.id, "")
