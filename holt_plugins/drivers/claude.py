@@ -8,7 +8,7 @@ from holt.config import values as v
 from holt.text import compact_json
 from holt_plugins.drivers.model import verdict
 from holt_plugins.drivers.model.credentials import Credential
-from holt_plugins.drivers.model.driver import MAX_RETRIES, Invocation, ModelDriver, Session
+from holt_plugins.drivers.model.driver import MAX_RETRIES, Briefing, Invocation, ModelDriver
 from holt_plugins.drivers.model.pins import CLAUDE_CODE
 from holt_plugins.drivers.model.transcript import Transcript, Trouble, Usage
 
@@ -104,29 +104,29 @@ class ClaudeDriver(ModelDriver):
     guidance_files = ("CLAUDE.md", "AGENTS.md", ".claude/CLAUDE.md")
     transcript_type = _Events
 
-    def invocation(self, session: Session) -> Invocation:
-        options, budget = session.options, session.bench.task.budget_usd
+    def invocation(self, briefing: Briefing) -> Invocation:
+        options, budget = briefing.options, briefing.bench.task.budget_usd
         tools = [
             *_READING_TOOLS,
-            *(_WRITING_TOOLS if session.bench.is_writer else ()),
-            *(_WEB_TOOLS if session.bench.agent.network == "full" else ()),
+            *(_WRITING_TOOLS if briefing.bench.is_writer else ()),
+            *(_WEB_TOOLS if briefing.bench.agent.network == "full" else ()),
         ]
         argv = [
-            *(session.executable, "--print", "--output-format=stream-json", "--verbose"),
+            *(briefing.executable, "--print", "--output-format=stream-json", "--verbose"),
             *("--no-session-persistence", "--permission-mode=bypassPermissions"),
             # No settings from the repository, and so none of its hooks or MCP servers.
             *("--setting-sources=", "--strict-mcp-config"),
-            *("--append-system-prompt-file", f"{session.prompt_folder}/system.md"),
+            *("--append-system-prompt-file", f"{briefing.prompt_folder}/system.md"),
             f"--tools={','.join(tools)}",
             *(f"{flag}={options[key]}" for key, flag in _FLAGS.items() if options.get(key)),
         ]
         if budget is not None:
             argv.append(f"--max-budget-usd={max(budget, 1e-6):f}")  # it refuses 0
-        if session.is_reviewer:
+        if briefing.is_reviewer:
             argv.append(f"--json-schema={verdict.SCHEMA}")
         env = {
-            session.credential.variable: session.dummy_key,
-            "ANTHROPIC_BASE_URL": session.url,
+            briefing.credential.variable: briefing.dummy_key,
+            "ANTHROPIC_BASE_URL": briefing.url,
             "CLAUDE_CODE_MAX_RETRIES": str(options.get("max_retries", MAX_RETRIES)),
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
             # Work in the background would outlive the result, and be cut off.
@@ -136,4 +136,4 @@ class ClaudeDriver(ModelDriver):
         }
         if "query_timeout" in options:
             env["API_TIMEOUT_MS"] = str(round(options["query_timeout"] * 1000))
-        return Invocation(argv, env, session.prompts.user)
+        return Invocation(argv, env, briefing.prompts.user)

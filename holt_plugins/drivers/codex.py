@@ -7,7 +7,7 @@ from typing import Any
 
 from holt_plugins.drivers.model import verdict
 from holt_plugins.drivers.model.credentials import Credential
-from holt_plugins.drivers.model.driver import MAX_RETRIES, Invocation, ModelDriver, Session
+from holt_plugins.drivers.model.driver import MAX_RETRIES, Briefing, Invocation, ModelDriver
 from holt_plugins.drivers.model.pins import CODEX
 from holt_plugins.drivers.model.transcript import Transcript, Trouble, Usage
 
@@ -95,13 +95,13 @@ class CodexDriver(ModelDriver):
     guidance_files = ("AGENTS.md", "CLAUDE.md")
     transcript_type = _Events
 
-    def invocation(self, session: Session) -> Invocation:
-        bench = session.bench
+    def invocation(self, briefing: Briefing) -> Invocation:
+        bench = briefing.bench
         # Its own sandbox cannot nest in ours, where a reader's checkout is read-only anyway.
         confines_itself = bench.agent.sandbox == "none" and not bench.is_writer
         argv = [
-            *("sh", "-c", _WITH_INSTRUCTIONS, f"{session.prompt_folder}/system.md"),
-            *(session.executable, "exec", "--json", "--ephemeral", "--skip-git-repo-check"),
+            *("sh", "-c", _WITH_INSTRUCTIONS, f"{briefing.prompt_folder}/system.md"),
+            *(briefing.executable, "exec", "--json", "--ephemeral", "--skip-git-repo-check"),
             "--sandbox=read-only"
             if confines_itself
             else "--dangerously-bypass-approvals-and-sandbox",
@@ -109,21 +109,21 @@ class CodexDriver(ModelDriver):
             *("--ignore-user-config", "--ignore-rules"),
             *(
                 f"--config={key}={json.dumps(value, ensure_ascii=False)}"
-                for key, value in _settings(session).items()
+                for key, value in _settings(briefing).items()
             ),
         ]
-        if session.is_reviewer:
+        if briefing.is_reviewer:
             (bench.input_dir / "verdict.schema.json").write_text(verdict.SCHEMA)
             argv.append(f"--output-schema={bench.input_path}/verdict.schema.json")
-        return Invocation([*argv, "-"], {"OPENAI_API_KEY": session.dummy_key}, _request(session))
+        return Invocation([*argv, "-"], {"OPENAI_API_KEY": briefing.dummy_key}, _request(briefing))
 
 
-def _settings(session: Session) -> dict[str, Any]:
-    options = session.options
+def _settings(briefing: Briefing) -> dict[str, Any]:
+    options = briefing.options
     retries = options.get("max_retries", MAX_RETRIES)
     provider = {
         "name": "holt",
-        "base_url": session.url,
+        "base_url": briefing.url,
         "env_key": "OPENAI_API_KEY",
         "wire_api": "responses",
         "request_max_retries": 0,  # the two kinds of retry would multiply
@@ -131,8 +131,8 @@ def _settings(session: Session) -> dict[str, Any]:
     }
     if "query_timeout" in options:
         provider["stream_idle_timeout_ms"] = round(options["query_timeout"] * 1000)
-    if session.credential.is_subscription and _ACCOUNT_VARIABLE in session.variables:
-        provider["http_headers.ChatGPT-Account-ID"] = session.variables[_ACCOUNT_VARIABLE]
+    if briefing.credential.is_subscription and _ACCOUNT_VARIABLE in briefing.variables:
+        provider["http_headers.ChatGPT-Account-ID"] = briefing.variables[_ACCOUNT_VARIABLE]
     settings = {
         "model": options.get("model") or None,
         "model_reasoning_effort": options.get("effort") or None,
@@ -144,14 +144,14 @@ def _settings(session: Session) -> dict[str, Any]:
         "features.hooks": False,
         "features.plugins": False,
         "features.unbounded_connection_retries": False,
-        "web_search": None if session.bench.agent.network == "full" else "disabled",
+        "web_search": None if briefing.bench.agent.network == "full" else "disabled",
     }
     return {key: value for key, value in settings.items() if value is not None}
 
 
-def _request(session: Session) -> str:
-    text = session.prompts.user
+def _request(briefing: Briefing) -> str:
+    text = briefing.prompts.user
     if len(text) <= MAX_INPUT_CHARACTERS:
         return text
-    note = f"\n\nThat is only the beginning. Read the rest in {session.prompt_folder}/user.md."
+    note = f"\n\nThat is only the beginning. Read the rest in {briefing.prompt_folder}/user.md."
     return text[: MAX_INPUT_CHARACTERS - len(note)] + note

@@ -8,9 +8,9 @@ from pathlib import Path
 from holt.api import Command
 from holt_plugins.forge.assignment import Assignment, assign
 from holt_plugins.forge.checkpoint import Record
+from holt_plugins.forge.enrichment import DONE, Enrichment
 from holt_plugins.forge.output import ENRICHED, find_output, holding, new_output, plan_name
 from holt_plugins.forge.plan import Plan
-from holt_plugins.forge.session import DONE, Session
 from holt_plugins.forge.settings import load_settings
 from holt_plugins.forge.staffing import Staff
 from holt_plugins.runner.attend import signals_interrupt
@@ -72,14 +72,14 @@ class Forge:
             checkpoint.plan_file = plan_name(request.root, request.path)
             checkpoint.plan_sha256 = plan.sha256
             checkpoint.exhaustive, checkpoint.max_total = request.exhaustive, request.max_total
-            session = Session(self._command, plan, self.chosen, output)
+            enrichment = Enrichment(self._command, plan, self.chosen, output)
             try:
-                if session.pending:
-                    session.research(request.root, self._staff, self._agents, self._settings)
+                if enrichment.pending:
+                    enrichment.research(request.root, self._staff, self._agents, self._settings)
             finally:
-                session.give_up("cancelled", "the forge was stopped")
+                enrichment.give_up("cancelled", "the forge was stopped")
                 tasks = [(it, checkpoint.tasks[it.name]) for it in self.chosen]
-                forged = Forged(output.folder, session.merge(), tasks)
+                forged = Forged(output.folder, enrichment.merge(), tasks)
                 self._report(forged)
         return forged
 

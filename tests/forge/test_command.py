@@ -151,7 +151,7 @@ class Faults(ForgeTest):
         never = threading.Event()
         self.addCleanup(never.set)
         with (
-            mock.patch("holt_plugins.forge.session.SETUP_ALLOWANCE", 0.1),
+            mock.patch("holt_plugins.forge.enrichment.SETUP_ALLOWANCE", 0.1),
             mock.patch("holt.jobs.runner.JobRunner.prepare", lambda *_: never.wait()),
         ):
             self.assertEqual(set(self.forge("--timeout", "0.1s", status=1).values()), {"timeout"})

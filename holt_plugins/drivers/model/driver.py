@@ -27,7 +27,7 @@ _QUESTION = "QUESTION:"
 
 
 @dataclass(frozen=True, kw_only=True)
-class Session:
+class Briefing:
     """What a driver builds its command from. Paths and the URL are those inside the sandbox."""
 
     bench: Workbench
@@ -84,7 +84,7 @@ class ModelDriver(Driver):
     transcript_type: ClassVar[type[Transcript]]
 
     @abc.abstractmethod
-    def invocation(self, session: Session) -> Invocation: ...
+    def invocation(self, briefing: Briefing) -> Invocation: ...
 
     def prepare(self, agent: Agent, environ: Mapping[str, str]) -> str:
         variables = credentials.variables_of(agent, environ)
@@ -96,18 +96,18 @@ class ModelDriver(Driver):
         options = bench.agent.options
         executable = self.program.locate(bench.agent, bench.environ, bench.progress)
         share, inside = self.program.share(executable)
-        session = self._session(bench, bench.locate(share) + inside)
+        briefing = self._briefing(bench, bench.locate(share) + inside)
         transcript = self.transcript_type(options, bench.progress)
-        done = self._execute(session, share, transcript)
+        done = self._execute(briefing, share, transcript)
         if transcript.trouble:
-            outcome = self._troubled(session, transcript)
+            outcome = self._troubled(briefing, transcript)
         elif not transcript.is_complete or done.stopped == "cancelled":
-            outcome = self._unfinished(session, done)
+            outcome = self._unfinished(briefing, done)
         else:
-            outcome = _delivered(session, transcript.message.strip())
-        return _with_spending(outcome, session, transcript)
+            outcome = _delivered(briefing, transcript.message.strip())
+        return _with_spending(outcome, briefing, transcript)
 
-    def _session(self, bench: Workbench, executable: str) -> Session:
+    def _briefing(self, bench: Workbench, executable: str) -> Briefing:
         variables = credentials.variables_of(bench.agent, bench.environ)
         credential = credentials.choose(self.accepted, variables, self.program.title)
         chosen_urls = (variables[name] for name in self.base_url_variables if name in variables)
@@ -115,7 +115,7 @@ class ModelDriver(Driver):
         compiled = bench.prompts()
         prompts = Prompts(compiled.system + guidance(bench, self.guidance_files), compiled.user)
         prompts.save(bench.input_dir / "prompts")
-        return Session(
+        return Briefing(
             bench=bench,
             prompts=prompts,
             prompt_folder=f"{bench.input_path}/prompts",
@@ -126,32 +126,32 @@ class ModelDriver(Driver):
             dummy_key=relay.key,
         )
 
-    def _execute(self, session: Session, program: Share, transcript: Transcript) -> Completed:
+    def _execute(self, briefing: Briefing, program: Share, transcript: Transcript) -> Completed:
         def on_line(line: str) -> float | None:
             transcript.take(line)
             if transcript.is_abandoned:
                 return 0
-            grace: float = session.options.get("after_result_timeout", AFTER_RESULT_TIMEOUT)
+            grace: float = briefing.options.get("after_result_timeout", AFTER_RESULT_TIMEOUT)
             return grace if transcript.is_complete else None
 
-        invocation = self.invocation(session)
+        invocation = self.invocation(briefing)
         # The agent's `environment` may name a real key, which must not follow it inside.
         blanks = dict.fromkeys(self.credentials, "")
-        return session.bench.execute(
+        return briefing.bench.execute(
             invocation.argv,
             stdin=invocation.stdin.encode(errors="replace"),
             env={**blanks, **invocation.env},
             shares=[program],
-            idle_timeout=session.options.get("idle_timeout", IDLE_TIMEOUT),
+            idle_timeout=briefing.options.get("idle_timeout", IDLE_TIMEOUT),
             output_limit=_OUTPUT_LIMIT,
             on_line=on_line,
         )
 
-    def _troubled(self, session: Session, transcript: Transcript) -> Outcome:
-        credential, said = session.credential, first_line(transcript.error, 500)
+    def _troubled(self, briefing: Briefing, transcript: Transcript) -> Outcome:
+        credential, said = briefing.credential, first_line(transcript.error, 500)
         match transcript.trouble:
             case Trouble.BAD_KEY:
-                restart = ", then restart the instance" if session.bench.task.target else ""
+                restart = ", then restart the instance" if briefing.bench.task.target else ""
                 return Outcome.failure(
                     f"the provider refused the {credential.kind} in {credential.variable} "
                     f"({said}). Export one that works{restart}."
@@ -160,28 +160,28 @@ class ModelDriver(Driver):
                 reason = f"it reached the provider's rate or usage limit: {said}"
                 return Outcome(status="limited", summary=reason)
             case Trouble.BUDGET:
-                reason = f"it spent the ${session.bench.task.budget_usd or 0:.2f} that was left"
+                reason = f"it spent the ${briefing.bench.task.budget_usd or 0:.2f} that was left"
                 return Outcome(status="limited", summary=reason)
             case Trouble.STEPS:
-                return Outcome.failure(f"it used up max_steps ({session.options['max_steps']})")
+                return Outcome.failure(f"it used up max_steps ({briefing.options['max_steps']})")
         return Outcome.failure(f"{self.program.title} failed: {said}")
 
-    def _unfinished(self, session: Session, done: Completed) -> Outcome:
+    def _unfinished(self, briefing: Briefing, done: Completed) -> Outcome:
         reason = f"{self.program.title} {done.problem or 'ended without a result'}"
         if not done.stopped:
             last_words = tail(done.stderr, 300).strip().rpartition("\n")[2]
             reason += f": {last_words}" if last_words else ""
-            reason += self.program.advice(done, session.bench.agent)
+            reason += self.program.advice(done, briefing.bench.agent)
         evidence = {"exit_code": done.exit_code, "stderr": tail(done.stderr, 5000)}
         return Outcome.failure(reason, evidence=evidence)
 
 
-def _delivered(session: Session, message: str) -> Outcome:
-    is_in_workflow = session.bench.task.target is not None
-    if session.is_reviewer:
+def _delivered(briefing: Briefing, message: str) -> Outcome:
+    is_in_workflow = briefing.bench.task.target is not None
+    if briefing.is_reviewer:
         review = verdict.judge(message)
         if review.status == "done":
-            session.bench.progress(review.summary)
+            briefing.bench.progress(review.summary)
         return review
     if is_in_workflow and message.startswith(_QUESTION):
         question = message.removeprefix(_QUESTION).strip()
@@ -191,16 +191,16 @@ def _delivered(session: Session, message: str) -> Outcome:
             payload=question,
             summary=first_line(question),
         )
-    if is_in_workflow and session.bench.is_writer:
+    if is_in_workflow and briefing.bench.is_writer:
         return Outcome.commit(message)
     return Outcome(artefact_type="Result", payload=message, summary=first_line(message))
 
 
-def _with_spending(outcome: Outcome, session: Session, transcript: Transcript) -> Outcome:
+def _with_spending(outcome: Outcome, briefing: Briefing, transcript: Transcript) -> Outcome:
     usage, cost = transcript.usage, transcript.cost_usd
-    is_estimate = session.credential.is_subscription
-    if usage and "prices" in session.options:
-        cost, is_estimate = usage.cost(session.options["prices"]), True
+    is_estimate = briefing.credential.is_subscription
+    if usage and "prices" in briefing.options:
+        cost, is_estimate = usage.cost(briefing.options["prices"]), True
     details: dict[str, Any] = {"model": transcript.model} if transcript.model else {}
     tokens, dollars = "tokens unknown", "cost unknown"
     if usage:
@@ -210,5 +210,5 @@ def _with_spending(outcome: Outcome, session: Session, transcript: Transcript) -
         details["cost_is_estimate"] = is_estimate
         amount = f"${cost:.2f}" if cost >= 0.1 else f"${cost:.4f}"
         dollars = f"an estimated {amount}" if is_estimate else amount
-    session.bench.progress(f"{tokens}, {dollars}")
+    briefing.bench.progress(f"{tokens}, {dollars}")
     return dataclasses.replace(outcome, cost_usd=cost, details=details)

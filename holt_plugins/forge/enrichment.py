@@ -32,7 +32,7 @@ def result_name(task: str) -> str:
     return f"research/{task}.md"
 
 
-class Session:
+class Enrichment:
     """The checkpoint is saved after every task, so even a killed forge keeps what finished."""
 
     def __init__(
