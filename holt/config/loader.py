@@ -50,7 +50,7 @@ def load_config(root: Path, warn: Callable[[str], object] = lambda message: None
     return Config(
         agents=team,
         sandbox=sandbox,
-        protect=top.get("protect", _default_protect(team)),
+        protect=top.get("protect", default_protect(team)),
         **top.get("orchestrator", {}),
         **_present(
             setup=top.get("setup"),
@@ -68,7 +68,7 @@ def _present(**fields: Any) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if value is not None}
 
 
-def _default_protect(team: dict[str, Agent]) -> list[str]:
+def default_protect(team: dict[str, Agent]) -> list[str]:
     folders = sorted({agent.build_context for agent in team.values()} - {"", "."})
     return ["/holt.yml", "/holt.yaml", "/.holt/", *(f"/{f}/" for f in folders), *_CI_CONFIGURATION]
 

@@ -18,7 +18,7 @@ T = TypeVar("T")
 
 # A shorter value turns up by chance, and redacting it would only mangle text.
 SHORTEST = 8
-_SECRET_NAME = re.compile(
+SECRET_NAME = re.compile(
     r"(KEY|TOKEN|SECRET|PASS|PASSWD|PASSWORD|PASSPHRASE|CREDENTIALS?|AUTH|COOKIE|DSN|WEBHOOK|_PAT)"
     r"(_|$)",
     re.IGNORECASE,
@@ -64,12 +64,12 @@ class Secrets:
                 given_as = [
                     key for key, text in agent.environment.items() if text.strip("${}") == name
                 ]
-                is_named = any(map(_SECRET_NAME.search, [name, *given_as]))
+                is_named = any(map(SECRET_NAME.search, [name, *given_as]))
                 found._add_variable(name, value, is_named or not _is_setting(name, value))
         # The rest reaches `setup`, or an agent with no sandbox. It must look the part.
         for name, value in environ.items():
             is_random = len(value) >= 16 and re.search(r"\d", value)
-            found._add_variable(name, value, bool(is_random and _SECRET_NAME.search(name)))
+            found._add_variable(name, value, bool(is_random and SECRET_NAME.search(name)))
         return found
 
     @property

@@ -12,8 +12,10 @@ from holt.files import is_plain_path
 from holt.workspace.git import Git, users_git
 from holt.workspace.repository import Workspace
 
-_POINTER = re.compile(rb"version https://git-lfs\.github\.com/spec/v1\noid sha256:([0-9a-f]{64})\n")
-_POINTER_SIZE = 1024
+LFS_POINTER = re.compile(
+    rb"version https://git-lfs\.github\.com/spec/v1\noid sha256:([0-9a-f]{64})\n"
+)
+LFS_POINTER_SIZE = 1024
 _LFS_FILES = ":(attr:filter=lfs)"
 
 
@@ -88,5 +90,5 @@ class LargeFiles:
 
 def _pointer_in(path: Path) -> str:
     with open(path, "rb") as file:
-        found = _POINTER.match(file.read(_POINTER_SIZE))
+        found = LFS_POINTER.match(file.read(LFS_POINTER_SIZE))
     return found[1].decode() if found else ""

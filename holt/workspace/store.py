@@ -23,7 +23,7 @@ _CONFIG = """\
 \tauto = 0
 """
 # A fetch that does nothing but copy objects and set the refs that it is given.
-_QUIET_FETCH = (
+QUIET_FETCH = (
     *("-c", f"core.hooksPath={os.devnull}", "-c", "protocol.file.allow=always"),
     *("-c", "protocol.version=2", "-c", "fetch.writeCommitGraph=false"),
     *("fetch", "--quiet", "--no-tags", "--no-prune", "--no-write-fetch-head", "--no-auto-gc"),
@@ -70,9 +70,9 @@ class Store:
             git = self.workspace._git.with_env(GIT_DIR=self.path)
             source = (self.workspace.root, f"+{commit}:{ref}")
             try:
-                git(*_QUIET_FETCH, "--update-shallow", *source)
+                git(*QUIET_FETCH, "--update-shallow", *source)
             except GitError:  # a partial clone lacks the blobs of its history
-                git(*_QUIET_FETCH, "--depth=1", *source)
+                git(*QUIET_FETCH, "--depth=1", *source)
 
     def ensure(self, commit: str) -> None:
         """Borrow a commit of an agent's if it is missing, as it is after `holt import`."""
@@ -120,7 +120,7 @@ class Store:
     def bring_home(self, *refs: str) -> None:
         """Copy refs (or `prefix/*`) to the user's repository, checking every new object."""
         specs = [f"+{ref}:{ref}" for ref in refs]
-        self.workspace._git("-c", "fetch.fsckObjects=true", *_QUIET_FETCH, self.path, *specs)
+        self.workspace._git("-c", "fetch.fsckObjects=true", *QUIET_FETCH, self.path, *specs)
 
     def merge(self, commits: Sequence[str], identity: Mapping[str, str]) -> str:
         """One commit that holds all of `commits`. Raises `MergeConflict` if there is none."""

@@ -1,7 +1,6 @@
 """The folder that a forge writes: choosing it, holding it, and the files in it."""
 
 import contextlib
-import fcntl
 import hashlib
 import os
 from collections.abc import Iterator
@@ -10,7 +9,7 @@ from pathlib import Path
 
 from holt.api import HoltError, NotFoundError, UsageError
 from holt.blackboard.records import now_ms
-from holt.files import is_plain_path, write_atomically
+from holt.files import is_plain_path, locked_if_free, write_atomically
 from holt_plugins.forge.checkpoint import FILE_NAME, ID, Checkpoint
 
 ARCS = "tmp/arc"
@@ -85,23 +84,18 @@ def holding(folder: Path, plan: Path) -> Iterator[None]:
     """Make the folder ready, and keep other forges out of it."""
     _check(folder, plan)
     folder.mkdir(parents=True, exist_ok=True)
-    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
-    try:
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError as error:
+    with locked_if_free(folder) as is_free:
+        if not is_free:
             raise HoltError(
                 "another forge is running",
                 f"It is writing to {folder}.",
                 "Wait for it, or choose another folder with --out.",
-            ) from error
+            )
         if not os.listdir(folder):  # a folder that holds the user's files must not hide them
             (folder / ".gitignore").write_text("*\n")
         for name in _SUBFOLDERS:
             (folder / name).mkdir(exist_ok=True)
         yield
-    finally:
-        os.close(descriptor)
 
 
 def _check(folder: Path, plan: Path) -> None:

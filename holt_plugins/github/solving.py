@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Self
 
 from holt.api import Config, HoltError, UsageError
-from holt.config.loader import _default_protect
+from holt.config.loader import default_protect
 from holt.globs import matching
 from holt.workspace.git import users_git
 from holt_plugins.github import collect
@@ -93,7 +93,7 @@ def require_unprotected(patch: Path, config: Config, workspace: Path) -> None:
     if not patch.stat().st_size:
         return
     counted = users_git(workspace).paths("apply", "--numstat", "-z", patch)
-    patterns = config.protect if config.agents else _default_protect({})
+    patterns = config.protect if config.agents else default_protect({})
     if touched := matching((entry.split("\t", 2)[-1] for entry in counted), patterns):
         raise HoltError(
             "the change touches protected paths",

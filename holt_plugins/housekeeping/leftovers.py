@@ -1,7 +1,6 @@
 """What `gc` can remove. Stores, refs, journals and blackboards are never among it."""
 
 import contextlib
-import fcntl
 import functools
 import json
 import os
@@ -12,7 +11,7 @@ from pathlib import Path
 
 from holt.api import HoltError, Instance
 from holt.containers.orphans import orphans
-from holt.files import holt_home, remove
+from holt.files import holt_home, locked_if_free, remove
 from holt.instances.pidfile import PidFile
 from holt.workspace.git import Git, bare_git
 from holt_plugins.runner import scratch
@@ -58,19 +57,6 @@ def _older(paths: Iterator[Path], cutoff: float) -> Iterator[Path]:
             yield path
 
 
-@contextlib.contextmanager
-def _if_free(lock: Path) -> Iterator[bool]:
-    """Hold a lock that nobody else does."""
-    with open(lock, "ab") as file:
-        try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            is_free = False
-        else:
-            is_free = True
-        yield is_free
-
-
 def in_docker() -> Iterator[Leftover]:
     for it in orphans():
         why = f"holds an instance's blackboard; to delete it: docker volume rm {it.name}"
@@ -86,11 +72,11 @@ def of_instance(instance: Instance, cutoff: float) -> Iterator[Leftover]:
     for checkout in sorted(folder.glob("checkouts/*/")):
         if is_up and checkout.name.startswith("bid-"):  # a warm container may have it mounted
             continue
-        with _if_free(checkout.with_name(f"{checkout.name}.lock")) as is_free:
+        with locked_if_free(checkout.with_name(f"{checkout.name}.lock")) as is_free:
             if is_free:
                 yield _at("checkout", checkout, _unsaved_work(instance, checkout.name))
     for entry in _older(folder.glob("setup/*/"), cutoff):
-        with _if_free(entry.with_suffix(".lock")) as is_free:
+        with locked_if_free(entry.with_suffix(".lock")) as is_free:
             if is_free and not _is_working(folder):  # a job copies from it with no lock
                 yield _at("setup cache", entry)
     # A job that is running may have printed nothing for hours.
@@ -115,7 +101,7 @@ def _remove_all(paths: list[Path]) -> None:
 
 def _is_working(folder: Path) -> bool:
     for lock in folder.glob("checkouts/*.lock"):
-        with _if_free(lock) as is_free:
+        with locked_if_free(lock) as is_free:
             if not is_free:
                 return True
     return False

@@ -13,6 +13,7 @@ from urllib.parse import urlsplit
 from holt.api import HoltError, Workspace
 from holt.text import tail
 from holt.workspace.git import GitError, users_git
+from holt.workspace.store import QUIET_FETCH
 
 # How the user reaches a host and signs. No hook, filter or push setting of theirs comes along.
 _CARRIED = (
@@ -118,17 +119,7 @@ class PrivateClone:
 
     def lend_to_user(self, ref: str, kept_as: str) -> None:
         """Copy a fetched ref to the user's repository, so that a job can start from it."""
-        self.users(
-            *("-c", f"core.hooksPath={os.devnull}", "-c", "protocol.file.allow=always"),
-            *("fetch", "--quiet", "--no-tags", "--no-prune", "--no-write-fetch-head"),
-            *(
-                "--no-auto-gc",
-                "--update-shallow",
-                "--no-recurse-submodules",
-                self.git.cwd,
-                f"+{ref}:{kept_as}",
-            ),
-        )
+        self.users(*QUIET_FETCH, "--update-shallow", self.git.cwd, f"+{ref}:{kept_as}")
 
     def contains(self, tip: str, commit: str) -> bool:
         return (

@@ -12,7 +12,7 @@ from voluptuous import Invalid
 from holt import plugins
 from holt.api import Agent, HoltError, NotFoundError, Workspace
 from holt.config import values
-from holt.jobs.secrets import _SECRET_NAME
+from holt.jobs.secrets import SECRET_NAME
 from holt_plugins.runner import plain_files
 from holt_plugins.runner.request import RunRequest
 from holt_plugins.runner.settings import AGENT_SETTINGS, PREFIXES, setting
@@ -87,7 +87,7 @@ def _variables(
 def _may_be_secret(name: str, text: str) -> bool:
     """Not so for a plain `GREETING=hello-world`, which the agent must be free to write down."""
     is_hosts_own = os.environ.get(name) == text
-    return is_hosts_own or bool(_SECRET_NAME.search(name) or _OPAQUE.search(text))
+    return is_hosts_own or bool(SECRET_NAME.search(name) or _OPAQUE.search(text))
 
 
 def counts_steps(agent: Agent) -> bool:

@@ -1,7 +1,6 @@
 """The output folder. It holds one run, and only holt writes to it: the agent has a stand-in."""
 
 import contextlib
-import fcntl
 import os
 import shutil
 import tempfile
@@ -10,7 +9,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from holt.api import HoltError
-from holt.files import holt_home, private_folder, write_atomically
+from holt.files import holt_home, locked_if_free, private_folder, write_atomically
 from holt_plugins.runner import plain_files
 from holt_plugins.runner.spec import MANIFEST, PATCH, SUMMARY
 
@@ -88,16 +87,13 @@ def claim(
             "Name a new or empty folder with --out.",
         )
     path.mkdir(parents=True, exist_ok=True)
-    with contextlib.ExitStack() as held:
-        held.callback(os.close, descriptor := os.open(path, os.O_RDONLY))
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError as error:
+    with locked_if_free(path) as is_free:
+        if not is_free:
             raise HoltError(
                 "the output folder is in use",
                 f"Another run is writing to {path}.",
                 "Wait for it, or give this run a folder of its own with --out.",
-            ) from error
+            )
         is_inside = context is not None and context.is_relative_to(path)
         kept = context.relative_to(path).parts[0] if context and is_inside else ""
         folder = OutputFolder(path, kept)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from holt.api import HoltError, Workspace
 from holt.text import tail
-from holt.workspace.borrowed import _POINTER, _POINTER_SIZE
+from holt.workspace.borrowed import LFS_POINTER, LFS_POINTER_SIZE
 from holt.workspace.git import Git
 from holt_plugins.runner.snapshot import Snapshot
 
@@ -36,8 +36,8 @@ def _with_content_for_pointers(git: Git, old: str, new: str, large_files: Path) 
     entries = git.paths("diff-tree", "-r", "-z", "--no-renames", "--diff-filter=AM", old, new)
     for entry, path in zip(entries[::2], entries[1::2], strict=True):
         _, mode, _, blob, _ = entry.split()
-        if mode.startswith("100") and int(git("cat-file", "-s", blob)) <= _POINTER_SIZE:
-            pointer = _POINTER.match(git.run("cat-file", "blob", blob).stdout)
+        if mode.startswith("100") and int(git("cat-file", "-s", blob)) <= LFS_POINTER_SIZE:
+            pointer = LFS_POINTER.match(git.run("cat-file", "blob", blob).stdout)
             oid = pointer[1].decode() if pointer else ""
             if oid and (content := large_files / oid[:2] / oid[2:4] / oid).exists():
                 whole = git("hash-object", "-w", "--no-filters", content)

@@ -1,7 +1,6 @@
 """The private folder that a run works in, and finding those that killed runs left behind."""
 
 import contextlib
-import fcntl
 import os
 import tempfile
 from collections.abc import Iterator
@@ -9,7 +8,7 @@ from pathlib import Path
 
 from holt import plugins
 from holt.api import HoltError, Site
-from holt.files import holt_home, locked, private_folder, remove
+from holt.files import holt_home, locked, locked_if_free, private_folder, remove
 from holt_plugins.runner.settings import setting
 
 
@@ -59,14 +58,10 @@ def abandoned() -> list[Path]:
 
 
 def _is_held(record: Path) -> bool:
-    try:
-        with open(record / "lock", "rb") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return True
-    except FileNotFoundError:
-        pass
-    return False
+    if not (record / "lock").exists():
+        return False
+    with locked_if_free(record / "lock") as is_free:
+        return not is_free
 
 
 def discard(record: Path) -> None:
