@@ -17,12 +17,19 @@ from urllib.parse import urlsplit
 
 from holt.config.location import CONFIG_NAMES
 from holt.files import remove
+from holt.jobs.secrets import SECRET_NAME
 
 if TYPE_CHECKING:
     from holt.blackboard.client import Blackboard
 
 __all__ = ["Project"]
 _TIMEOUT = 120
+
+
+def _is_passed_on(name: str) -> bool:
+    """No test may spend the developer's keys, or reach their services, by accident."""
+    is_setting = name.startswith(("GIT_", "HOL")) or name.endswith(("_BASE_URL", "_API_URL"))
+    return not (is_setting or SECRET_NAME.search(name))
 
 
 class Project:
@@ -38,9 +45,7 @@ class Project:
         config = self._scratch / "gitconfig"
         config.write_text("[user]\nname = Test\nemail = test@example.invalid\n")
         self.env = {
-            **{
-                key: text for key, text in os.environ.items() if not key.startswith(("GIT_", "HOL"))
-            },
+            **{key: text for key, text in os.environ.items() if _is_passed_on(key)},
             "HOLT_HOME": str(self._scratch / "state"),
             "HOLT_CACHE_DIR": str(self._scratch / "cache"),
             "GIT_CONFIG_GLOBAL": str(config),
