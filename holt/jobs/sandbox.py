@@ -89,6 +89,10 @@ class Sandbox(Protocol):
         """Make ready to run this agent, or raise `HoltError`. Return facts such as its `image`."""
         return {}
 
+    def fingerprint(self, agent: Agent) -> str:
+        """Changes whenever the system that the agent runs on does, as an image's digest would."""
+        return ""
+
     def locate(self, share: Share) -> str:
         """The path at which processes will find a share."""
         return share.target

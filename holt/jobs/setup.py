@@ -100,7 +100,8 @@ class Supplies:
             if (path := entry.partition("\t")[2]) in mentioned or _DEPENDENCY_FILE.search(path)
         ]
         agent = stage.job.agent
-        place = [stage.workdir, agent.sandbox, agent.image, agent.build_context, config.mounts]
+        system = stage.sandbox.fingerprint(agent)
+        place = [stage.workdir, agent.sandbox, system, agent.build_context, config.mounts]
         return hashlib.sha256(json.dumps([config.setup, place, files]).encode()).hexdigest()[:32]
 
     def _build(self, stage: Stage, entry: Path) -> None:

@@ -5,14 +5,16 @@ import re
 from holt.containers import images
 from holt.containers.engine import Engine
 from tests.containers import BASE, BUSYBOX, docker, needs_docker, unique
+from tests.jobs.base import JobTest
 from tests.jobs.servers import Recorder, serve
 from tests.runs.base import RunTest, member, operation
+from tests.support import check
 
 NODE = b'#!/bin/sh\necho "node ran $1"\n'
 
 
 @needs_docker
-class ImageTest(RunTest):
+class ImageTest(RunTest, JobTest):
     def image(self, base, name, program):
         """`base` plus one program in /usr/local/bin."""
         engine, steps = Engine(), [f"COPY program /usr/local/bin/{name}"]
@@ -36,6 +38,15 @@ class ImageTest(RunTest):
         self.assertEqual(
             self.run_holt("--agent", "mock", "-c", context, "-i", BUSYBOX)["changed_files"], 1
         )
+
+    def test_setup_runs_again_when_a_tag_moves(self):
+        agent, tag = check("cat built"), f"holt-test:{unique()}"
+        versions = [self.image(BUSYBOX, "tool", b"#!/bin/sh\necho %d\n" % n) for n in (1, 2)]
+        self.addCleanup(docker, "rmi", tag)
+        for number, image in enumerate(versions, 1):
+            docker("tag", image, tag)
+            self.approve({**agent, "image": tag}, setup="tool > built")
+            self.assertIn(f"\n{number}\n", self.log.read_text())
 
     def test_node_is_added_once(self):
         self.env["HOLT_NODE_IMAGE"] = self.image(BUSYBOX, "node", NODE)

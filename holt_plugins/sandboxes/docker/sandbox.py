@@ -50,6 +50,9 @@ class Docker(Sandbox):
             say(f"Warning: the health_check of {agent.name} {printable(problem)}")
         return {"image": image.digest}
 
+    def fingerprint(self, agent: Agent) -> str:
+        return self._images.current(agent).digest
+
     def start(self, launch: Launch) -> Process:
         self._latest.launch = launch
         image = self._images.current(launch.agent)
