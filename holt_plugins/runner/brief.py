@@ -18,7 +18,10 @@ from holt_plugins.runner.request import RunRequest
 from holt_plugins.runner.settings import AGENT_SETTINGS, PREFIXES, setting
 from holt_plugins.runner.spec import Spec
 
-_OPAQUE = re.compile(r"^(?=.*\d)(?=.*[A-Za-z])[\w+/=-]{16,}$|://")
+# Letters mixed with digits: the whole value, or one unbroken part, as in a JWT. Or a URL.
+_OPAQUE = re.compile(
+    r"^(?=.*\d)(?=.*[a-z])[\w+/=-]{16,}$|(?<![a-z\d])(?![a-z]+\b|\d+\b)[a-z\d]{16}|://", re.I
+)
 
 
 def host_environment(request: RunRequest, spec: Spec) -> dict[str, str]:

@@ -94,13 +94,17 @@ class InputTest(RunTest):
         manifest = self.run_script(
             f"{SHOW_VARIABLES}; echo $GH_TOKEN | tee leak >&2",
             *("-e", "DEPLOY=d3pl0y-Zq8vN2xLw5,GREETING=hello-world"),
+            *("-e", "GRANT=eyJhbGciOiJIUzI1NiJ9.e30.x,RUNTIME=python:3.12-slim-bookworm"),
             *("-e", "GH_TOKEN", "--log-level", "debug"),
             status=1,
         )
         self.assertIn("secret", manifest["error"])
         self.assertIn("\n[redacted:GH_TOKEN]\n", self.stderr)
-        shown = [self.variables()[name] for name in ("DEPLOY", "GREETING")]
-        self.assertEqual(shown, ["[redacted:DEPLOY]", "hello-world"])
+        shown = [self.variables()[name] for name in ("DEPLOY", "GRANT", "GREETING", "RUNTIME")]
+        self.assertEqual(
+            shown,
+            ["[redacted:DEPLOY]", "[redacted:GRANT]", "hello-world", "python:3.12-slim-bookworm"],
+        )
         self.assertNotIn(token, str(contents(self.out)) + self.stderr)
 
     def test_a_bundles_key_stays_on_the_host(self):
@@ -120,6 +124,14 @@ print(str(dict(os.environ))[::-1])
         self.assertIn("ANTHROPIC_AUTH_TOKEN", self.stderr[::-1])
         self.assertNotRegex(self.stderr[::-1], f"{KEY}|{other}")
         self.run_script('test -z "$OPENAI_API_KEY"')
+
+    def test_setup_gets_no_model_key(self):
+        self.env.update(OPENAI_API_KEY="sk-another-0123456789", ANTHROPIC_API_KEY=KEY)
+        self.team({"Own": script("true", {"*": "claim"})}, setup="env | cut -d= -f1 > names")
+        flags = ("-e", "OPENAI_API_KEY,ANTHROPIC_API_KEY", "-e", "GREETING=hello")
+        self.run_script("cp names $HOLT_OUTPUT_DIR", *flags)
+        self.assertIn("GREETING", self.output("names"))
+        self.assertNotIn("API_KEY", self.output("names"))
 
     def test_holt_yml_lends_its_settings_and_its_agents(self):
         tools = self.saved("tools/bin/lent", "#!/bin/sh\necho lent")
