@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from holt.api import Agent, Driver, HoltError, Lister, Outcome, Workbench
 
@@ -31,7 +31,7 @@ class Forbid(Driver):
 
     options = {"words": [str]}
 
-    def prepare(self, agent: Agent, environ: Mapping[str, str]) -> str:
+    def prepare(self, agent: Agent, environ: Mapping[str, str], say: Callable[[str], None]) -> str:
         if not agent.options.get("words"):
             raise HoltError(
                 f"agent {agent.name} forbids nothing",

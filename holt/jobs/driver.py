@@ -1,6 +1,6 @@
 """The Driver protocol: how one kind of agent is started and understood."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self
 
@@ -95,8 +95,11 @@ class Driver(Protocol):
     #: and enter the sandbox only if the driver passes them, even if `environment` names them.
     credentials: ClassVar[Sequence[str]] = ()
 
-    def prepare(self, agent: Agent, environ: Mapping[str, str]) -> str:
-        """Check the agent's prerequisites, or raise `HoltError`. May return a line to show."""
+    def prepare(self, agent: Agent, environ: Mapping[str, str], say: Callable[[str], None]) -> str:
+        """Check the agent's prerequisites, or raise `HoltError`. May return a line to show.
+
+        `say` is for the progress of anything slow, such as a download.
+        """
         return ""
 
     def run(self, bench: "Workbench") -> Outcome:

@@ -13,7 +13,8 @@ class Job:
     """`base` is where the whole piece of work began, `start` where this job does.
 
     Both are commits in the store, or '' for none. A writer's work is kept at `ref`. Without
-    `input_dir` and `output_dir`, the job gets empty ones that do not outlive it.
+    `input_dir` and `output_dir`, the job gets empty ones that do not outlive it. Prompts that the
+    driver saved are kept as `prompts_stem` plus `.system.md` and `.user.md`.
     """
 
     id: str
@@ -24,6 +25,7 @@ class Job:
     start: str
     ref: str
     log_path: Path | None = None
+    prompts_stem: Path | None = None
     workdir: str = "/workspace"
     input_dir: Path | None = None
     output_dir: Path | None = None

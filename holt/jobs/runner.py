@@ -18,6 +18,7 @@ from holt.jobs.driver import Driver, Outcome
 from holt.jobs.job import Job, JobResult
 from holt.jobs.log import JobLog
 from holt.jobs.process import Stop
+from holt.jobs.prompts import keep_prompts
 from holt.jobs.sandbox import Sandbox, Site
 from holt.jobs.secrets import Secrets
 from holt.jobs.setup import SetupFailed, Supplies
@@ -63,7 +64,8 @@ class JobRunner:
 
     def prepare(self, agent: Agent, say: Callable[[str], None]) -> Mapping[str, str]:
         """Check that an agent can run, and return its sandbox's facts. Raises `HoltError`."""
-        if note := plugins.load(plugins.DRIVERS, agent.driver)().prepare(agent, self._environ):
+        driver = plugins.load(plugins.DRIVERS, agent.driver)()
+        if note := driver.prepare(agent, self._environ, say):
             say(f"{agent.name}: {note}")
         return self.sandbox(agent.sandbox).prepare(agent, say)
 
@@ -138,6 +140,8 @@ class JobRunner:
             outcome = driver.run(Workbench(stage, self._supplies))
         except Exception as error:
             outcome = failure_from(error, stage.secrets)
+        if stage.job.prompts_stem:
+            keep_prompts(stage.inputs.source / "prompts", stage.job.prompts_stem)
         agent = stage.job.agent
         facts = {"driver": agent.driver, "sandbox": agent.sandbox, "command": list(agent.command)}
         fields = {**vars(outcome), "details": {**facts, **stage.details, **outcome.details}}

@@ -70,6 +70,7 @@ class AgentWork:
                 self._store.find_users_commit(task.target.payload) or start
             )
         is_bid = record.kind == "bid"
+        log = None if is_bid else self._instance._job_log(record.role, order.name)
         return Job(
             id=record.id,
             agent=as_bidder(agent, config.bid_timeout) if is_bid else agent,
@@ -78,7 +79,8 @@ class AgentWork:
             base=base,
             start=start or base,
             ref=order.ref,
-            log_path=None if is_bid else self._instance._job_log(record.role, order.name),
+            log_path=log,
+            prompts_stem=log.with_suffix(".prompt") if log else None,
             env={"HOLT_INSTANCE_NAME": self._instance.name},
             is_bid=is_bid,
         )

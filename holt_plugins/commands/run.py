@@ -78,7 +78,7 @@ class Run(ShowOne):
             out=parsed_args.out,
             **agent_arguments(parsed_args),
         )
-        result = run_once(request, self.say)
+        result = run_once(request, self.say, self.warn)
         self.exit_code = result.exit_code
         if result.outcome == "failure":
             cast("HoltApp", self.app).warn(f"Error: the run failed: {result.error}")

@@ -98,7 +98,8 @@ class Solve(ShowOne):
             self.say(f"[dry run] Run the {agent.driver} agent on {ref}, then {then}")
             fields["outcome"] = "dry_run"
         else:
-            result = run_once(work.prepare(request, root, parsed_args.branch), self.say)
+            request = work.prepare(request, root, parsed_args.branch)
+            result = run_once(request, self.say, self.warn)
             fields |= {
                 "outcome": result.outcome,
                 "cost_usd": result.cost_usd,

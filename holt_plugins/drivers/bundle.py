@@ -2,7 +2,6 @@
 
 import dataclasses
 import posixpath
-import sys
 import tempfile
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -49,10 +48,7 @@ class BundleDriver(Driver):
     needs_scratch = True  # bundles stage their changes even when they only review
     credentials = variables.CREDENTIALS
 
-    def prepare(self, agent: Agent, environ: Mapping[str, str]) -> str:
-        def say(text: str) -> None:
-            print(text, file=sys.stderr)
-
+    def prepare(self, agent: Agent, environ: Mapping[str, str], say: Callable[[str], None]) -> str:
         if "bundle" not in agent.options:
             raise HoltError(
                 "no bundle was named", "", "Give --agent the bundle's path, URL or alias instead."

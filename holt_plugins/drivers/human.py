@@ -1,7 +1,7 @@
 """The `human` driver: a gate that is passed by `holt approve`."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from holt.api import Agent, Driver, HoltError, Outcome, Workbench
 from holt.text import first_line, readable
@@ -14,7 +14,7 @@ class HumanDriver(Driver):
     default_network = "none"
     options = {"instructions": str}
 
-    def prepare(self, agent: Agent, environ: Mapping[str, str]) -> str:
+    def prepare(self, agent: Agent, environ: Mapping[str, str], say: Callable[[str], None]) -> str:
         if {*agent.bids.values(), agent.bidding_strategy} - {"review", "ignore", ""}:
             raise HoltError(
                 f"{agent.name} can only review",

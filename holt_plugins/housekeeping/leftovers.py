@@ -89,8 +89,8 @@ def of_instance(instance: Instance, cutoff: float) -> Iterator[Leftover]:
 def _job_logs(folder: Path, cutoff: float) -> Iterator[Leftover]:
     """One entry for each agent, since there may be thousands."""
     for role in sorted(folder.glob("logs/jobs/*/")):
-        if logs := list(_older(role.glob("*.log"), cutoff)):
-            name, size = f"{role} ({len(logs)} of its logs)", sum(map(size_of, logs))
+        if logs := list(_older(role.glob("*"), cutoff)):
+            name, size = f"{role} ({len(logs)} of its files)", sum(map(size_of, logs))
             yield Leftover("log", name, size, functools.partial(_remove_all, logs))
 
 

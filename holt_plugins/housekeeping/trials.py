@@ -146,7 +146,9 @@ class Trials:
     def _check_agent(self, agent: Agent) -> Finding:
         check = f"agent {agent.name}"
         try:
-            note = plugins.load(plugins.DRIVERS, agent.driver)().prepare(agent, os.environ)
+            note = plugins.load(plugins.DRIVERS, agent.driver)().prepare(
+                agent, os.environ, self._say
+            )
         except HoltError as error:
             return from_error(check, error)
         if not self._working[_place(agent)]:

@@ -14,10 +14,11 @@ from holt_plugins.runner import plain_files
 from holt_plugins.runner.spec import MANIFEST, PATCH, SUMMARY
 
 LOG = "evidence/execution.log"
-PROMPTS = {"system": "prompt.compiled.system.md", "user": "prompt.compiled.user.md"}
+PROMPTS_STEM = "prompt.compiled"
+_PROMPTS = (f"{PROMPTS_STEM}.system.md", f"{PROMPTS_STEM}.user.md")
 _IGNORE_FILE = ".gitignore"
 _IGNORE_ALL = "# The output of `holt run`.\n*\n"
-_HOLTS_OWN = (_IGNORE_FILE, MANIFEST, PATCH, SUMMARY, *PROMPTS.values(), "publish-result.json")
+_HOLTS_OWN = (_IGNORE_FILE, MANIFEST, PATCH, SUMMARY, *_PROMPTS, "publish-result.json")
 
 
 class OutputFolder:
@@ -70,7 +71,7 @@ class OutputFolder:
     def _holds_a_run(self, names: set[str]) -> bool:
         if plain_files.read_text(self.path, _IGNORE_FILE) == _IGNORE_ALL:
             return True
-        has_results = bool(names & {PATCH, *PROMPTS.values()})
+        has_results = bool(names & {PATCH, *_PROMPTS})
         return MANIFEST in names and has_results and ".git" not in names
 
 

@@ -3,7 +3,6 @@
 import contextlib
 import dataclasses
 import os
-import shutil
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -43,16 +42,21 @@ class RunResult:
     workspace: Path
 
 
-def run_once(request: RunRequest, say: Callable[[str], None]) -> RunResult:
+def run_once(
+    request: RunRequest, say: Callable[[str], None], warn: Callable[[str], None]
+) -> RunResult:
     """Raises `HoltError` only for what is wrong before the job starts."""
     with signals_interrupt():
-        return _Run(request, say).to_the_end()
+        return _Run(request, say, warn).to_the_end()
 
 
 class _Run:
-    def __init__(self, request: RunRequest, say: Callable[[str], None]) -> None:
+    def __init__(
+        self, request: RunRequest, say: Callable[[str], None], warn: Callable[[str], None]
+    ) -> None:
         self._request = request
         self._say = say
+        self._show_warning = warn
         self._progress = say if request.log_level != "minimal" else lambda text: None
         self._report = Report({})
         self._root = workspace_root(request.workspace)
@@ -70,7 +74,12 @@ class _Run:
     def _warn(self, text: str) -> None:
         if len(self._report.warnings) < _MOST_WARNINGS:
             self._report.warnings.append(text)
-            self._say(f"Warning: {text}")
+            self._show_warning(text)
+
+    def _while_preparing(self, text: str) -> None:
+        """Drivers and sandboxes have one channel for both progress and warnings."""
+        warning = text.removeprefix("Warning: ")
+        (self._progress if warning == text else self._warn)(warning)
 
     def _read_spec(self) -> Spec:
         request = self._request
@@ -136,7 +145,7 @@ class _Run:
                 "directory": snapshot.directory,
                 "uncommitted_changes": snapshot.has_uncommitted_changes,
             }
-            report.metadata |= snapshot.runner.prepare(agent, self._progress)
+            report.metadata |= snapshot.runner.prepare(agent, self._while_preparing)
             job = self._job(snapshot, agent, config, out)
             report.write(out, "running")
             attendant = Attendant(self._progress, heartbeat, verbatim=request.log_level == "debug")
@@ -166,6 +175,7 @@ class _Run:
             start=snapshot.base,
             ref="refs/holt/run",
             log_path=out.path / output.LOG,
+            prompts_stem=out.path / output.PROMPTS_STEM,
             workdir="/holon/workspace",
             input_dir=folder / "input",
             output_dir=folder / "output",
@@ -175,9 +185,6 @@ class _Run:
     def _collect(self, snapshot: Snapshot, result: JobResult, out: output.OutputFolder) -> None:
         report, agents_output = self._report, snapshot.folder / "output"
         self._note_outcome(result.outcome)
-        for kind, name in output.PROMPTS.items():
-            if (saved := snapshot.folder / f"input/prompts/{kind}.md").is_file():
-                shutil.copyfile(saved, out.path / name)
         for warning in out.take_in(agents_output):
             self._warn(warning)
         report.summary = plain_files.read_text(agents_output, SUMMARY) or report.summary

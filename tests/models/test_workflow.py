@@ -30,5 +30,9 @@ class Team(HoltTest):
         )  # fmt: skip
         self.assertGreater(result["cost_usd"], 0)
         self.assertIn("Bash: echo helo > greeting", self.holt("logs", "Coder").stdout)
+        prompts = sorted(self.folder().glob("logs/jobs/Coder/*.prompt.user.md"))
+        self.assertEqual(sorted("misspelt" in it.read_text() for it in prompts), [False, True])
+        (rules,) = self.folder().glob("logs/jobs/Reviewer/*.prompt.system.md")
+        self.assertIn("# Your verdict", rules.read_text())
         watch = self.spawn("watch", "--since", "1h")
         self.assertTrue(any("Shell: cat greeting" in line for line in watch.stdout))

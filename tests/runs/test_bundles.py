@@ -106,6 +106,11 @@ class CacheTest(RunTest):
         self.run_holt()
         self.assertEqual(len(self.server.seen), 2)
 
+    def test_quiet_hides_the_download_but_not_the_warning(self):
+        (warning,) = self.run_holt("--agent", self.url, "--quiet")["warnings"]
+        self.assertIn("not pinned", warning)
+        self.assertEqual((self.stderr, len(self.server.seen)), (f"Warning: {warning}\n", 1))
+
     def test_a_wrong_hash_keeps_nothing(self):
         run = ("run", "-g", "x", "--agent")
         self.fails("bundle checksum mismatch", *run, f"{self.url}#sha256={'0' * 64}")

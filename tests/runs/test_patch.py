@@ -72,7 +72,9 @@ class PatchTest(RunTest):
         self.project.write({"dirty": "x"})
         agent = str(self.bundle("ls > /holon/output/summary.md"))
         with self.project.entered():
-            result = run_once(RunRequest(goal="x", agent=agent, commit=self.head), lambda _: None)
+            result = run_once(
+                RunRequest(goal="x", agent=agent, commit=self.head), lambda _: None, lambda _: None
+            )
         self.assertEqual((result.base, self.output("summary.md")), (self.head, "README\n"))
 
     def test_a_plain_folder_with_a_repository_inside(self):

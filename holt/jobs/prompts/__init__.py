@@ -1,5 +1,7 @@
 """The two prompts of a job: standing rules in `system`, and the work at hand in `user`."""
 
+import contextlib
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -21,6 +23,13 @@ class Prompts:
         folder.mkdir(parents=True, exist_ok=True)
         (folder / "system.md").write_bytes(self.system.encode(errors="replace"))
         (folder / "user.md").write_bytes(self.user.encode(errors="replace"))
+
+
+def keep_prompts(folder: Path, stem: Path) -> None:
+    """Copy what `Prompts.save` wrote, if it did. Like the log, this never fails a job."""
+    for name in ("system.md", "user.md"):
+        with contextlib.suppress(OSError):
+            shutil.copyfile(folder / name, f"{stem}.{name}")
 
 
 def compile_prompts(bench: "Workbench") -> Prompts:

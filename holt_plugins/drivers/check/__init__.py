@@ -1,6 +1,6 @@
 """The `check` driver: a command such as a test suite, whose exit status is the verdict."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from holt.api import Agent, Driver, HoltError, Outcome, Workbench
 from holt.config import values
@@ -14,7 +14,7 @@ class CheckDriver(Driver):
     needs_scratch = True
     default_network = "none"
 
-    def prepare(self, agent: Agent, environ: Mapping[str, str]) -> str:
+    def prepare(self, agent: Agent, environ: Mapping[str, str], say: Callable[[str], None]) -> str:
         if agent.options.get("must_fail_on_base") and not agent.options.get("tests"):
             raise HoltError(
                 "must_fail_on_base needs tests",

@@ -2,8 +2,7 @@
 
 import abc
 import dataclasses
-import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -86,10 +85,10 @@ class ModelDriver(Driver):
     @abc.abstractmethod
     def invocation(self, briefing: Briefing) -> Invocation: ...
 
-    def prepare(self, agent: Agent, environ: Mapping[str, str]) -> str:
+    def prepare(self, agent: Agent, environ: Mapping[str, str], say: Callable[[str], None]) -> str:
         variables = credentials.variables_of(agent, environ)
         credential = credentials.choose(self.accepted, variables, self.program.title)
-        self.program.locate(agent, environ, lambda text: print(text, file=sys.stderr))
+        self.program.locate(agent, environ, say)
         return f"{self.program.title} {credentials.describe(credential, self.accepted, variables)}"
 
     def run(self, bench: Workbench) -> Outcome:
