@@ -1,5 +1,6 @@
 """The host's own jobs: merging the accepted work, and delivering it. Both are safe to repeat."""
 
+import re
 from typing import Any
 
 from holt.blackboard.client import Blackboard
@@ -14,6 +15,7 @@ from holt.workspace.delivery import result_ref, set_branch
 from holt.workspace.store import MergeConflict, Store, identity_of
 
 _GOAL_IN_MESSAGE = 4000
+_FRONT_MATTER = re.compile(r"\A---\n.*?\n---\n", re.DOTALL)
 
 
 def merge(order: Order, board: Blackboard, store: Store) -> dict[str, Any]:
@@ -82,6 +84,8 @@ def _date(order: Order) -> dict[str, str]:
 
 def _message(flow: Flow, goal: str) -> str:
     goal = printable(goal.strip()[:_GOAL_IN_MESSAGE])
+    # As in `git am`, what follows a line of `---` is for the reader, and stays out of the history.
+    goal = _FRONT_MATTER.sub("", goal).partition("\n---\n")[0].strip()
     subject = first_line(goal) or f"Result of workflow {flow.workflow.id[:8]}"
     body = goal.removeprefix(subject).strip()
     writers = dict.fromkeys(node.role for node in flow.nodes.values() if node.wrote)

@@ -45,9 +45,10 @@ def file_diffs(patch: str) -> Iterator[FileDiff]:
 
 def _lexer_for(path: str) -> Lexer:
     try:
-        return get_lexer_for_filename(path, stripnl=False)
+        lexer: Lexer = get_lexer_for_filename(path, stripnl=False)
     except ClassNotFound:
-        return TextLexer()
+        lexer = TextLexer()
+    return lexer
 
 
 def _code(text: str, lexer: Lexer) -> Markup:

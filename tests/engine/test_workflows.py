@@ -14,7 +14,8 @@ class Workflows(HoltTest):
         self.up({"Coder": writer(FIX_ON_REWORK), "Tests": check("cat x; grep -q good x")})
         watch = self.spawn("watch", "-o", "jsonl", "--exit-on-completion")
         watch.stderr.readline()
-        result = self.forage("Fix x\n\nIn detail.")
+        result = self.forage("---\ntags: x\n---\nFix x\n\nIn detail.\n---\nNot for the history.")
+        self.assertNotIn("history", self.git("log", "-1", result["branch"]))
         self.assertEqual(result["branch"], f"holt/{result['workflow_id'][:8]}")
         self.assertEqual(self.show(result, "x"), "good")
         self.assertEqual(
