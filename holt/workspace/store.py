@@ -10,6 +10,7 @@ from pathlib import Path
 from holt.errors import HoltError
 from holt.files import locked, private_folder
 from holt.workspace.git import Git, GitError, bare_git
+from holt.workspace.handover import copy_commit
 from holt.workspace.repository import Workspace
 
 _COMMIT_ID = re.compile(r"[0-9a-f]{7,64}")
@@ -118,9 +119,12 @@ class Store:
         self.git("update-ref", ref, commit)
 
     def bring_home(self, *refs: str) -> None:
-        """Copy refs (or `prefix/*`) to the user's repository, checking every new object."""
-        specs = [f"+{ref}:{ref}" for ref in refs]
-        self.workspace._git("-c", "fetch.fsckObjects=true", *QUIET_FETCH, self.path, *specs)
+        """Copy refs to the user's repository, checking every new object."""
+        git = self.workspace._git
+        theirs = [it.name for it in self.path.glob("refs/imported/*") if not it.suffix]
+        for ref in refs:
+            if not copy_commit(self.git, git, self.resolve(ref), ref, theirs):
+                git("-c", "fetch.fsckObjects=true", *QUIET_FETCH, self.path, f"+{ref}:{ref}")
 
     def merge(self, commits: Sequence[str], identity: Mapping[str, str]) -> str:
         """One commit that holds all of `commits`. Raises `MergeConflict` if there is none."""

@@ -3,6 +3,8 @@
 import hashlib
 import zlib
 
+from holt.errors import HoltError
+from holt.workspace.store import identity_of
 from tests.jobs.base import JobTest
 from tests.support import HoltTest, check, emit, writer
 
@@ -79,6 +81,23 @@ class Harvest(JobTest):
             with self.subTest(wreck):
                 result = self.succeed(writer(f"echo x > x; {wreck}", then=NOTE))
                 self.assertEqual(self.changed(result), ["x"])
+
+    def test_work_comes_home_without_a_fetch_but_never_with_a_malformed_tree(self):
+        store, fetches = self.runner().store, self.scratch / "trace"
+        self.env["GIT_TRACE"] = str(fetches)
+        for count in (1, 150):
+            result = self.succeed(writer(f"for n in $(seq {count}); do echo $n > f$n; done"))
+            with self.project.entered():
+                fetches.write_text("")
+                store.bring_home(*result.refs)
+            self.assertNotIn("git fetch", fetches.read_text())
+            self.assertEqual(self.git("show", f"{result.refs[0]}:f{count}"), str(count))
+        tree = store.git("mktree", stdin=f"040000 tree {result.tree}\t.git\n".encode())
+        store.keep("refs/holt/bad", store.commit(tree, [self.base], "bad", identity_of("A")))
+        with self.project.entered(), self.assertRaises(HoltError):
+            store.bring_home("refs/holt/bad")
+        self.assertEqual(self.git("for-each-ref", "refs/holt/bad"), "")
+        self.git("fsck", "--connectivity-only")
 
     def test_nothing_is_left_for_the_next_job(self):
         mess = (
