@@ -3,6 +3,7 @@
 import argparse
 import json
 import shutil
+import signal
 import sys
 import time
 from pathlib import Path
@@ -20,6 +21,7 @@ def main():
     parser.add_argument("--sandbox", choices=("bwrap", "docker"), default="bwrap")
     parser.add_argument("--logs", type=Path, metavar="DIR", help="keep the instances' logs here")
     args = parser.parse_args()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it still clears up
     runtimes = [args.runtime] if args.runtime else ["local", "docker"]
     if "docker" in (*runtimes, args.sandbox):
         require_docker()
