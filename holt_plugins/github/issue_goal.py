@@ -18,8 +18,9 @@ ATTACHMENT = "GitHubIssue"
 
 
 def goal_for_issue(ref: Ref, issue: Json) -> str:
+    """What follows `---` stays out of the result's commit message, where it could ping people."""
     return (
-        f"Resolve GitHub issue {ref}\n\n{UNTRUSTED}\n\n"
+        f"Resolve GitHub issue {ref}\n\n---\n\n{UNTRUSTED}\n\n"
         f"Its title:\n\n{quoted(issue['title'])}\n\nIts description:\n\n{quoted(issue['body'])}\n"
     )
 

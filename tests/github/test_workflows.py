@@ -24,7 +24,7 @@ class WorkflowTest(GitHubTest):
         self.hub.git("notes", f"--ref={NOTES}", "add", "-m", text, commit)
 
     def test_from_an_issue_to_a_pull_request_that_a_stranger_can_verify(self):
-        self.hub.add_issue()
+        self.hub.add_issue(body="Please. Use @property; fixes #9")
         self.hub.add_comment(1, "In French, please.")
         first = self.hub.git("rev-parse", "main~")
         self.note(first, "earlier")
@@ -42,8 +42,10 @@ class WorkflowTest(GitHubTest):
             pull["body"],
         )
         self.assertRegex(
-            self.hub.git("show", f"{branch}:request.json"), r"(?s)untrusted.*> Please\..*In French"
+            self.hub.git("show", f"{branch}:request.json"),
+            r"(?s)untrusted.*> Please\. Use @property.*In French",
         )
+        self.assertNotRegex(self.git("log", "-1", "--format=%B", commit), "@property|#9")
         self.assertEqual(
             [self.hub.git("notes", f"--ref={NOTES}", "show", it) for it in (first, self.base)],
             ["earlier", "meanwhile"],
