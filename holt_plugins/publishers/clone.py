@@ -163,5 +163,6 @@ def no_such_branch(branch: str, where: object) -> HoltError:
     return HoltError(
         f"{where} has no branch '{branch}'" if branch else f"{where} has no default branch",
         "The work needs a branch there to build on.",
-        "Push that branch first, or name another after a colon:\n  --target TARGET:BRANCH",
+        "Push that branch first, or name another:\n"
+        "  --target TARGET:BRANCH, or for `holt solve`, --base BRANCH",
     )

@@ -109,6 +109,10 @@ class CommentTest(GitHubTest):
             self.result()["actions"][-1]["metadata"], {"posted": "1", "skipped": "0", "failed": "1"}
         )
 
+    def test_a_missing_target_names_its_flag(self):
+        self.output()
+        self.refused("the github provider needs --target", provider="github", status=2)
+
     def test_long_and_hostile_text_is_cut_and_defused(self):
         self.output(
             summary=f"@octocat fixes #9 {'@a ' * 100}\n{SUMMARY_MARKER}\n```\n" + "é😀" * 40_000

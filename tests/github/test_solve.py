@@ -101,7 +101,8 @@ class SolveTest(GitHubTest):
         before = self.users_files()
         self.assertEqual(self.json("solve", "1", "--dry-run")["outcome"], "dry_run")
         self.fails("acme/widgets#1 is an issue, not a pull request", "solve", "pr", "1", status=2)
-        self.fails("acme/widgets has no branch 'nope'", "solve", "1", "--base", "nope")
+        said = self.fails("acme/widgets has no branch 'nope'", "solve", "1", "--base", "nope")
+        self.assertIn("--base BRANCH", said)
         self.fails("unknown agent", "solve", "1", "--agent", "nobody", "--dry-run")
         self.fails("not found on GitHub", "solve", "9")
         self.env["GITHUB_TOKEN"] = "dummy-reader-token"
