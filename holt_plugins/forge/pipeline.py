@@ -127,9 +127,13 @@ class Forge:
                 "nothing finished, so the enriched plan is a copy of the plan. "
                 "To start work without forging: holt forage --plan PLAN --no-forge"
             )
-        costs = [record.cost_usd for _, record in forged.tasks if record.cost_usd is not None]
-        cost = f" (${sum(costs):.2f})" if costs else ""
+        cost = _total([record.cost_usd for _, record in forged.tasks])
         self._command.say(f"Wrote {_shown(forged.folder / ENRICHED)}{cost}")
+
+
+def _total(costs: Sequence[float | None]) -> str:
+    known = [cost for cost in costs if cost is not None]
+    return f" ({'at least ' * (None in costs)}${sum(known):.2f})" if known else ""
 
 
 def _count(number: int, noun: str) -> str:

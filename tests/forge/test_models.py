@@ -57,6 +57,7 @@ class WithTheOracle(ForgeTest):
             self.forge("--out", "out", "--max-total", "2"), {"security": "done", "oracle": "done"}
         )
         self.assertRegex(self.enriched(), r"(?s)security.*from anthropic.*oracle.*from openai")
+        self.assertIn("(at least $", self.said)  # Codex reports no cost
 
     def test_it_joins_only_when_it_is_available_enabled_and_another_model(self):
         self.project.write(SOURCES)
