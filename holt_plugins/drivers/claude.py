@@ -52,7 +52,7 @@ class _Events(Transcript):
         for block in message["content"]:
             if block["type"] == "text" and block["text"].strip():
                 self.progress(block["text"].strip())
-            elif block["type"] == "tool_use":
+            elif block["type"] == "tool_use" and block["name"] != "StructuredOutput":  # a verdict
                 given = block["input"]
                 subject = next((f": {given[key]}" for key in _SUBJECTS if key in given), "")
                 self._tell(f"{block['name']}{subject}")

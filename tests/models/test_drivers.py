@@ -45,6 +45,7 @@ class Contract:
         review = {"claim_type": "review", "start": work}
         approval = self.done(Verdict("Good.", [("minor", "a typo")]), **review)
         self.assertEqual((approval.payload, "a typo" in approval.summary), ("{}", True))
+        self.assertNotIn("StructuredOutput", self.said)
         self.assertIn("[minor] README:1: a typo", self.said[-2])
         self.assertIn("+hello", self.last_request.text)
         self.assertNotIn("From AGENTS.md", self.last_request.text)
