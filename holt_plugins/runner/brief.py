@@ -18,9 +18,11 @@ from holt_plugins.runner.request import RunRequest
 from holt_plugins.runner.settings import AGENT_SETTINGS, PREFIXES, setting
 from holt_plugins.runner.spec import Spec
 
-# Letters mixed with digits: the whole value, or one unbroken part, as in a JWT. Or a URL.
 _OPAQUE = re.compile(
-    r"^(?=.*\d)(?=.*[a-z])[\w+/=-]{16,}$|(?<![a-z\d])(?![a-z]+\b|\d+\b)[a-z\d]{16}|://", re.I
+    r"^(?=.*\d)(?=.*[a-z])[\w+/=-]{16,}$"  # letters mixed with digits
+    r"|(?<![a-z\d])(?=[a-z]*\d)(?=\d*[a-z])[a-z\d]{16}"  # or one such part, as in a JWT
+    r"|://",  # a URL may hold a password
+    re.IGNORECASE,
 )
 
 
