@@ -5,7 +5,7 @@ from typing import Any
 
 from holt.api import Artefact, Completed, Driver, Outcome, Workbench
 from holt.blackboard.records import STRUCTURAL_TYPES
-from holt.text import compact_json, readable, tail
+from holt.text import compact_json, first_line, readable, tail
 
 _EVIDENCE_BYTES = 5000
 
@@ -24,14 +24,17 @@ class CommandDriver(Driver):
         }
         stdin = compact_json(request).encode(errors="replace") + b"\n"
         done = bench.execute(bench.agent.command, stdin=stdin)
+        last_words = done.stderr[-300:].decode(errors="replace").strip().rpartition("\n")[2]
+        said = f": {last_words}" if last_words and not (done.stopped or done.hint) else ""
         if done.problem:
-            last_words = done.stderr[-300:].decode(errors="replace").strip().rpartition("\n")[2]
-            said = f": {last_words}" if last_words and not (done.stopped or done.hint) else ""
             return _failure(f"it {done.problem}{said}", done)
+        text = done.stdout.decode("utf-8-sig", "replace")
         try:
-            return _outcome(json.loads(done.stdout.decode("utf-8-sig", "replace"), strict=False))
+            return _outcome(json.loads(text, strict=False))
         except (json.JSONDecodeError, RecursionError) as error:
-            return _failure("its stdout is not exactly one JSON object", done, error=str(error))
+            found = f"it begins {first_line(text, 60)!r}" if text.strip() else f"it is empty{said}"
+            reason = f"its stdout is not exactly one JSON object; {found}"
+            return _failure(reason, done, error=str(error))
         except ValueError as error:
             return _failure(f"its output is invalid: {error}", done)
 

@@ -1,5 +1,6 @@
 import json
 import subprocess
+from pathlib import Path
 
 from holt.api import Artefact
 from tests.support import APPROVE, REJECT, HoltTest, check, emit, script, writer
@@ -66,6 +67,9 @@ class Workflows(HoltTest):
         self.assertEqual(len(self.artefacts(produced_by_role="Tests")), 3)
         result = self.forage("clash", state="failed")
         self.assertIn("conflicts in same", result["reason"])
+        self.assertNotIn("resume", self.holt("wait", result["workflow_id"], status=1).stderr)
+        refusal = self.fails("cannot resume", "resume", result["workflow_id"], "--name=default-1")
+        self.assertIn("conflict again", refusal)
         for ref in result["attempts"]:
             self.assertIn(ref, result["reason"])
         self.assertEqual(
@@ -86,6 +90,13 @@ class Workflows(HoltTest):
         self.assertIn(
             "Critic failed: it exited with status 3", self.forage(state="failed")["reason"]
         )
+
+    def test_a_script_that_prints_no_result_is_quoted_and_a_rejected_goal_is_reported(self):
+        critic = f"case $input in *vague*) {REJECT};; *) echo 'jq: parse error' >&2;; esac"
+        self.up({"Critic": script(critic, bidding_strategy="review")})
+        self.assertIn("it is empty: jq: parse error", self.forage(state="failed")["reason"])
+        report = self.json("report", self.forage("vague", state="failed")["workflow_id"])
+        self.assertIn("not good enough", Path(report["path"]).read_text())
 
     def test_max_concurrent_and_controllers(self):
         block, release, mounts = self.gate()

@@ -98,6 +98,9 @@ class Verdicts(unittest.TestCase):
         run.review("Gate", "too vague")
         self.assertEqual(list(run.artefacts.values())[-1].type, "MissingAgentConfiguration")
         self.assertEqual(run.state, "failed")
+        run.request("resume")
+        run.review("Gate")
+        self.assertEqual(run.waiting_for(), [("Coder", "exclusive")])
 
 
 class FinalGates(unittest.TestCase):
@@ -297,3 +300,6 @@ class Leases(unittest.TestCase):
             run = Simulation(team(coder(bids={}, bid_script=["x"], bidding_strategy=strategy)))
             run.send(run.report(run.job("Coder"), failure={"reason": "timed out"}))
             self.assertEqual(run.state, state)
+        run.request("resume")
+        run.bid("Coder", "exclusive")
+        self.assertEqual(run.waiting_for(), [("Coder", "exclusive")])

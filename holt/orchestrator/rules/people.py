@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from holt.blackboard.flow import JobRecord, Node
-from holt.blackboard.records import APPROVAL_REQUEST, USER
+from holt.blackboard.records import APPROVAL_REQUEST, ORCHESTRATOR, USER, Claim
 from holt.orchestrator.rules import claims, ending, leases, limits, lineage
 from holt.orchestrator.rules.turn import Turn
 from holt.text import first_line
@@ -149,14 +149,19 @@ def _take_up_halted_claims(turn: Turn) -> list[JobRecord]:
     for claim_id, status in flow.halted.items():
         claim = flow.claims[claim_id]
         claim.status, claim.termination_reason = status, ""
-        cut_short += [
-            job
-            for job in flow.jobs_of(claim)
-            if job.state in ("failed", "cancelled")
-            and not (job.kind == "bid" and job.role in claim.bids)
-        ]
+        cut_short += [job for job in flow.jobs_of(claim) if _is_due_again(turn, claim, job)]
     flow.failures, flow.halted, flow.renewals = [], {}, flow.renewals + 1
     return cut_short
+
+
+def _is_due_again(turn: Turn, claim: Claim, job: JobRecord) -> bool:
+    nodes = turn.flow.nodes
+    if job.kind == "review" and job.state == "done":
+        # Nobody can rework a goal, so the only way on is that its reviewer thinks again.
+        has_writer = nodes[job.target_id].role in (*turn.config.agents, ORCHESTRATOR)
+        return not (has_writer or nodes[job.result_id].approves)
+    has_bid = job.kind == "bid" and job.role in claim.bids
+    return job.state in ("failed", "cancelled") and not has_bid
 
 
 def _revise(turn: Turn, request: Request) -> None:
