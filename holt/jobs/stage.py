@@ -74,8 +74,18 @@ class Stage:
 
     def open_checkout(self, lent: Sequence[str]) -> None:
         objects_at = self.sandbox.locate(self._objects)
-        self.checkout.open_to_agent(objects_at, identity_of(self.job.agent.name), lent)
+        identity = identity_of(self.job.agent.name)
+        self.checkout.open_to_agent(objects_at, identity, lent, self._head_below_leftovers())
         self.opened_ns = (self.checkout.tree / ".git").stat().st_ctime_ns
+
+    def _head_below_leftovers(self) -> str:
+        """A rework finds its leftovers uncommitted, or checking out the payload would lose them."""
+        job, task = self.job, self.job.task
+        if not (job.is_writer and task.feedback and task.target):
+            return ""
+        named = self.store.find_commit(task.target.payload, job.start)
+        is_below = named not in ("", job.start)
+        return named if is_below and self.store.git("rev-parse", f"{job.start}^@") == named else ""
 
     def launch(
         self, argv: Sequence[str], env: Mapping[str, str], shares: Sequence[Share]

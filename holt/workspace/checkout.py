@@ -68,8 +68,13 @@ class Checkout:
         self.git("clean", "-ffdxq")
         self.git("read-tree", "--reset", "-u", tree_id)
 
-    def open_to_agent(self, objects_at: str, identity: dict[str, str], lent: Sequence[str]) -> None:
-        """Give the tree a fresh `.git`. `lent` names files added to it that are never committed."""
+    def open_to_agent(
+        self, objects_at: str, identity: dict[str, str], lent: Sequence[str], head: str = ""
+    ) -> None:
+        """Give the tree a fresh `.git`. `lent` names files added to it that are never committed.
+
+        With `head`, whatever the tree holds beyond that commit is uncommitted.
+        """
         laid = self._laid()
         laid.lent = list(lent)
         self._remember(laid)
@@ -78,16 +83,19 @@ class Checkout:
         agent_repository.lay(
             git_dir,
             self._store,
-            laid.start,
+            head or laid.start,
             index=self._index,
             objects_at=objects_at,
             identity=identity,
             excluded=lent,
         )
+        git = self.git.with_env(GIT_INDEX_FILE=git_dir / "index")
+        if head:
+            git("read-tree", "--reset", head)
         if laid.large_files:  # the agent's git has no LFS filter, and would call them all modified
             paths = b"".join(os.fsencode(path) + b"\0" for path in laid.large_files)
-            git = self.git.with_env(GIT_INDEX_FILE=git_dir / "index")
-            git("update-index", "--assume-unchanged", "-z", "--stdin", stdin=paths)
+            mark = ("update-index", "--assume-unchanged", "-z", "--stdin")
+            git.run(*mark, stdin=paths, check=not head)  # a leftover is in no index
 
     def harvest(self, message: str, identity: dict[str, str]) -> str:
         """Take in the agent's commits, and commit what it left on top. Return the last commit."""

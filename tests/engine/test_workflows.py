@@ -56,6 +56,18 @@ class Workflows(HoltTest):
         self.assertEqual(self.git("diff", "--name-only", self.base, result["branch"]), "product")
         self.assertEqual(len(self.artefacts(produced_by_role="Tests")), 1)
 
+    def test_a_rework_that_checks_out_the_payload_keeps_the_leftovers(self):
+        payload = """$(echo "$input" | grep -o '[0-9a-f]\\{40\\}' | head -1)"""
+        again = f"git checkout -q {payload}; echo good > x"
+        first = "echo bad > x; git add x; echo made > product"
+        coder = writer(
+            f"""case $input in *'"type":"Review"'*) {again};; *) {first};; esac""",
+            then="git commit -qam work; " + emit("CodeCommit", "$(git rev-parse HEAD)"),
+        )
+        self.up({"Coder": coder, "Tests": check("grep -q good x")})
+        result = self.forage()
+        self.assertEqual([self.show(result, it) for it in ("x", "product")], ["good", "made"])
+
     def test_parallel_work_is_merged_or_else_both_sides_are_kept(self):
         text = "case $input in *clash*) file=same;; *) file=$HOLT_AGENT_NAME;; esac; echo $HOLT_AGENT_NAME > $file"
         agents = {name: writer(text, {"GoalDefined": "claim"}) for name in "AB"}
