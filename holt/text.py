@@ -45,6 +45,8 @@ def to_bytes(text: str) -> bytes:
 
 def readable(stored: str) -> str:
     """Turn text that was stored byte for byte into valid Unicode."""
+    if "\0" in stored[:2] and stored[2:4].count("\0") == 1:  # UTF-16 with no byte order mark
+        return decode(to_bytes(stored))
     if stored.isascii():
         return stored
     try:

@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import logging
 import math
+import re
 import time
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -17,6 +18,7 @@ from holt.errors import HoltError, NotFoundError
 
 _PAGE = 200
 _SILENCE_MS = 3000  # after this long with no event, a follower looks for a reason
+_BRANCH = re.compile(r"^holt[/-]([0-9a-f]+)(-\d+)?$")  # a result's branch names its workflow
 _MOST_MATCHES = 10
 LOG = logging.getLogger(__name__)
 
@@ -157,7 +159,7 @@ class Blackboard:
 
     def _resolve(self, prefix: str, noun: str) -> tuple[str, str]:
         """The artefact and the workflow that a prefix names."""
-        wanted = prefix.strip().lower().removeprefix("holt/")
+        wanted = _BRANCH.sub(r"\1", prefix.strip().lower())
         matches = self._link.ids_starting_with(wanted, _MOST_MATCHES + 1) if wanted else []
         if noun == "workflow" and len(matches) <= _MOST_MATCHES:
             matches = [pair for pair in matches if pair[0] == pair[1]] or matches

@@ -84,7 +84,9 @@ class Instance:
         try:
             record = json.loads(path.read_text())
             if record["format"] > FORMAT_VERSION:
-                raise newer_format(name, record["format"])
+                refusal = newer_format(name, record["format"])
+                refusal.workspace = record.get("workspace")
+                raise refusal
             stored = {field: field.lstrip("_") for field in cls.__dataclass_fields__}
             fields = {field: record[key] for field, key in stored.items() if key in record}
             return cls(**{**fields, "name": name, "workspace": Path(record["workspace"])})
@@ -102,8 +104,12 @@ class Instance:
             ) from error
 
 
-def newer_format(name: str, found: object) -> HoltError:
-    return HoltError(
+class NewerFormat(HoltError):
+    workspace: str | None = None
+
+
+def newer_format(name: str, found: object) -> NewerFormat:
+    return NewerFormat(
         f"instance '{name}' was made by a newer holt",
         f"Its data has format {found}, and this holt reads up to {FORMAT_VERSION}. "
         "Nothing was changed.",

@@ -8,7 +8,7 @@ from holt.containers import labels
 from holt.durations import format_duration
 from holt.errors import HoltError, NotFoundError
 from holt.instances import health
-from holt.instances.instance import Instance, instances_folder
+from holt.instances.instance import Instance, NewerFormat, instances_folder
 from holt.instances.pidfile import PidFile
 from holt.instances.runtime import runtime_of
 
@@ -25,11 +25,16 @@ class Resolver:
 
     def instances(self) -> list[Instance]:
         """All of this user's instances, by name."""
+        return self._readable()
+
+    def _readable(self, needed_for: Path | None = None) -> list[Instance]:
         found = []
         for record in sorted(instances_folder().glob("*/instance.json")):
             try:
                 found.append(Instance._load(record.parent.name))
             except HoltError as error:
+                if isinstance(error, NewerFormat) and error.workspace == str(needed_for):
+                    raise  # or `up` would start a second instance beside it
                 LOG.warning("Skipped: %s. %s", error.title, error.explanation)
         return found
 
@@ -72,7 +77,7 @@ class Resolver:
 
     def _in_workspace(self, root: Path) -> list[Instance]:
         resolved = root.resolve()
-        return [instance for instance in self.instances() if instance.workspace == resolved]
+        return [instance for instance in self._readable(resolved) if instance.workspace == resolved]
 
     def _condition(self, instance: Instance) -> tuple[str, list[str]]:
         """Its status and, if that is `Degraded`, the reasons."""

@@ -63,6 +63,12 @@ class Goals(HoltTest):
         self.assertIn("[redacted]", self.holt("forage", "-g", "use tok-5f4dcc3b5aa7").stderr)
         self.assertEqual(self.json("status")[0]["goal"], "use [redacted:MY_TOKEN]")
 
+    def test_a_goal_file_in_utf_16_reads_as_text(self):
+        self.up(IDLE)
+        for encoding in ("utf-16", "utf-16-le", "utf-16-be", "utf-8-sig"):
+            self.holt("forage", "--goal-file", "-", stdin="Fix it".encode(encoding))
+        self.assertEqual([it["goal"] for it in self.json("status")], ["Fix it"] * 4)
+
     def test_bad_goals_are_refused_before_anything_else(self):
         self.fails("required flag --goal not provided", "forage", status=2)
         self.fails("goal cannot be empty", "forage", "--goal", " \n", status=2)

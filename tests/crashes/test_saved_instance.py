@@ -91,6 +91,7 @@ class SavedInstance(CrashTest):
                 self.fails(
                     "instance 'default-1' was made by a newer holt", *command, "-n", "default-1"
                 )
+        self.fails("instance 'default-1' was made by a newer holt", "up")
         self.assertIn("newer holt", self.holt("list").stderr)
         self.assertEqual(contents(), before)
         self.edit_record(format=1)
