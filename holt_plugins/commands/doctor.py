@@ -11,6 +11,7 @@ from typing import Any
 from holt.api import Config, HoltError, Lister, Workspace
 from holt.errors import EXIT_FAILED
 from holt.text import for_stream
+from holt.workspace.scaffold import split_changes
 from holt_plugins.commands.terminal import console_for, styled
 from holt_plugins.housekeeping.findings import FAILED, OK, SKIPPED, WARNING, Finding, from_error
 
@@ -103,10 +104,12 @@ class Doctor(Lister):
 
 def _check_repository(workspace: Workspace) -> Finding:
     workspace._git("rev-parse", "--git-dir")  # git may refuse a folder that looks fine to us
-    if changes := workspace.changes():
+    changes, from_init = split_changes(workspace)  # as `forage` sees them
+    if changes:
         detail = f"{len(changes)} uncommitted, such as {changes[0][1]}; jobs are tried on HEAD"
         return Finding("repository", WARNING, detail, "Commit, or use `holt forage --allow-dirty`.")
-    return Finding("repository", OK, f"{workspace.root} is clean")
+    excuse = ", but for what `holt init` wrote" if from_init else ""
+    return Finding("repository", OK, f"{workspace.root} is clean{excuse}")
 
 
 def _check_config(root: Path) -> tuple[Config, Finding]:

@@ -11,7 +11,7 @@ from holt import plugins
 from holt.api import HoltError, Lister, UsageError, Workspace
 from holt.config.location import CONFIG_NAMES
 from holt.files import is_plain_path
-from holt.workspace.scaffold import remember_written, written_by_init
+from holt.workspace.scaffold import remember_written, split_changes, written_by_init
 from holt_plugins.sandboxes.bwrap import why_unusable
 
 
@@ -61,6 +61,9 @@ class Init(Lister):
         else:
             files, first, goal = self._example_team(workspace, config_name), "", "hello world"
         rows = _write(workspace, files)
+        changed = [path for _, path in split_changes(workspace)[0] if path in files]
+        if changed:  # `forage` excuses only those that git does not know yet
+            first += f"  git commit {' '.join(changed)}\n"
         self.say(f'✓ Next:\n{first}  holt up\n  holt forage --wait --goal "{goal}"')
         return ("path", "action"), rows
 

@@ -31,6 +31,10 @@ class Doctor(HoltTest):
         self.assertEqual((self.git("for-each-ref"), self.git("status", "--short")), (refs, ""))
         self.assertEqual(list(self.scratch.glob("state/runs/run-*")), [])
 
+    def test_the_starter_team_passes_before_it_is_committed(self):
+        self.holt("init")
+        self.assert_finding(self.findings()["repository"], "ok", "what `holt init` wrote")
+
     def test_each_fault_of_the_team_is_found(self):
         bids = {"Never": "claim"}
         team = {

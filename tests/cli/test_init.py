@@ -12,6 +12,12 @@ class Init(HoltTest):
         self.assertIn("Example", (self.root / "holt.yml").read_text())
         self.assertEqual((self.root / "agents/mine/run.sh").read_text(), "mine")
 
+    def test_replacing_a_committed_team_says_to_commit(self):
+        self.assertNotIn("git commit", self.holt("init").stderr)
+        self.project.commit()
+        said = self.holt("init", "--force", "--agent", "claude").stderr
+        self.assertIn("  git commit holt.yml\n  holt up", said)
+
     def test_force_replaces_its_own_example_but_nobody_elses(self):
         self.project.write({"agents/example-agent/run.sh": "mine"})
         paths = [row["path"] for row in self.json("init")]

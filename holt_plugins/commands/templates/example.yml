@@ -13,5 +13,5 @@ agents:
   # A gate. Put your project's test command here: exit status 0 approves.
   Tests:
     driver: check
-    command: [test, -s, GOALS.md]
+    command: test -s GOALS.md || test ! -e GOALS.md
     bids: {CodeCommit: review}
