@@ -9,7 +9,7 @@ from typing import Any
 
 from voluptuous import Invalid
 
-from holt.api import Config, NotFoundError
+from holt.api import NotFoundError
 from holt.config import values as v
 from holt.config.location import config_path
 from holt.config.yaml_file import KeyPath, YamlFile, read_yaml
@@ -21,15 +21,10 @@ _NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    """`limits` holds only those that the user set. `oracle` is None unless they set it.
-
-    A holt.yml that is there only for forge needs no team; `sandbox` is all else that it gives.
-    """
+    """`limits` holds only those that the user set. `oracle` is None unless they set it."""
 
     specialists: Mapping[str, Specialist] = field(default_factory=built_in)
     limits: Mapping[str, Any] = field(default_factory=dict)
-    has_team: bool = False
-    sandbox: str = Config.sandbox
     agent: str = ""
     oracle: bool | None = None
     timeout: float = 600
@@ -103,8 +98,6 @@ def load_settings(root: Path, warn: Callable[[str], None]) -> Settings:
     keys = file.check(_FORGE, written, ("forge",)) or {}
     entries = written.get("specialists") if isinstance(written, dict) else None
     specialists = _specialists(file, entries or {})
-    keys["sandbox"] = file.check(v.text, top.get("sandbox") or Config.sandbox, ("sandbox",))
-    keys["has_team"] = "agents" in top
     file.raise_problems("Correct those lines. docs/forge.md describes every key of `forge`.")
     for warning in file.warnings:
         warn(warning)

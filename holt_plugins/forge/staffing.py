@@ -28,9 +28,7 @@ class Staff:
     ) -> None:
         self._settings = settings
         self._sandbox = sandbox
-        self._config = (
-            project_config(root, warn) if settings.has_team else Config(sandbox=settings.sandbox)
-        )
+        self._config = project_config(root, warn)
         named = agent or settings.agent or setting("AGENT") or setting("AGENT_BUNDLE")
         self._usual = self._agent(named) if named else self._teams_model()
 

@@ -8,8 +8,8 @@ from pathlib import Path
 from holt import plugins
 from holt.api import Agent, Config, HoltError, NotFoundError, UsageError
 from holt.config.loader import load_config
-from holt.config.location import CONFIG_NAMES
-from holt.config.yaml_file import suggestion
+from holt.config.location import CONFIG_NAMES, config_path
+from holt.config.yaml_file import read_yaml, suggestion
 from holt_plugins.bundles import aliases
 from holt_plugins.bundles.reference import DEFAULT, is_location
 from holt_plugins.runner.settings import setting
@@ -21,9 +21,15 @@ DEFAULT_TIMEOUT = 7200
 
 
 def project_config(root: Path, warn: Callable[[str], None]) -> Config:
-    """The project's holt.yml, or the defaults if it has none."""
-    has_one = any((root / name).exists() for name in CONFIG_NAMES)
-    config = load_config(root, warn) if has_one else Config()
+    """The project's holt.yml, or the defaults if it has none. It need not describe a team."""
+    if not any((root / name).exists() for name in CONFIG_NAMES):
+        return Config()
+    file = read_yaml(config_path(root))
+    if isinstance(top := file.data or {}, dict) and "agents" not in top:
+        if unread := sorted(top.keys() - {"version", "sandbox", "forge"}):
+            warn(f"{file.path.name} has no `agents`, so these are ignored: {', '.join(unread)}")
+        return Config(sandbox=str(top.get("sandbox") or Config.sandbox).lower())
+    config = load_config(root, warn)
     agents = {name: _anchored(agent, root) for name, agent in config.agents.items()}
     return dataclasses.replace(config, agents=agents)
 

@@ -151,6 +151,11 @@ print(str(dict(os.environ))[::-1])
         self.team({"Own": script("true", {"*": "claim"})}, sandbox="none")
         self.assertEqual(self.run_script("true")["metadata"]["sandbox"], "none")
 
+    def test_a_holt_yml_with_no_team_is_enough(self):
+        self.project.commit({"holt.yml": "sandbox: none\nforge: {max_total: 2}\nsetup: make\n"})
+        self.assertEqual(self.run_script("true")["metadata"]["sandbox"], "none")
+        self.assertIn("no `agents`, so these are ignored: setup", self.stderr)
+
     def test_the_default_image_is_the_teams(self):
         team = {
             "A": Agent(name="A", image="read"),
