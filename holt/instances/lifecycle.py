@@ -130,7 +130,7 @@ def _to_resume(root: Path, name: str | None, force: bool) -> Instance | None:
 
 def _start(instance: Instance, workspace: Workspace, config: Config, say: Say) -> Instance:
     runtime = runtime_of(instance)
-    _check_paths(workspace.root, config)
+    check_paths(workspace.root, config)
     runtime.prepare(config, say)
     runner = JobRunner(workspace, instance._folder, instance._owner)
     try:
@@ -173,7 +173,7 @@ def _wait_for_team(instance: Instance, link: Link, host: Supervision) -> None:
     )
 
 
-def _check_paths(root: Path, config: Config) -> None:
+def check_paths(root: Path, config: Config) -> None:
     paths = {f"mounts: {mount}": root / Path(mount).expanduser() for mount in config.mounts}
     for agent in config.agents.values():
         paths[f"agents.{agent.name}.build.context"] = root / agent.build_context

@@ -14,6 +14,7 @@ from holt.files import empty, is_plain_path, private_folder, remove
 from holt.workspace import agent_repository
 from holt.workspace.borrowed import LargeFiles, fill_submodules
 from holt.workspace.git import Git, GitError
+from holt.workspace.stamp import stamp_of
 from holt.workspace.store import Store
 
 
@@ -25,6 +26,8 @@ class _Laid:
     submodules: list[str] = field(default_factory=list)
     large_files: list[str] = field(default_factory=list)
     lent: list[str] = field(default_factory=list)
+    opened_for: list[str] = field(default_factory=list)
+    stamp: str = ""
 
 
 class Checkout:
@@ -48,6 +51,8 @@ class Checkout:
 
     def lay(self, commit: str) -> None:
         """Make `tree` hold exactly `commit`, rewriting only the files that differ."""
+        if (laid := self._laid()).start == commit and self._is_untouched(laid):
+            return
         tree_id = self._store.tree_of(commit)
         self.tree.mkdir(exist_ok=True)
         self._disarm()
@@ -76,8 +81,11 @@ class Checkout:
         With `head`, whatever the tree holds beyond that commit is uncommitted.
         """
         laid = self._laid()
-        laid.lent = list(lent)
-        self._remember(laid)
+        terms = [objects_at, *identity.values()]
+        is_plain = not (lent or head)
+        if is_plain and laid.opened_for == terms and self._is_untouched(laid):
+            return
+        laid.lent, laid.opened_for, laid.stamp = list(lent), terms, ""
         git_dir = self.tree / ".git"
         remove(git_dir)
         agent_repository.lay(
@@ -96,6 +104,11 @@ class Checkout:
             paths = b"".join(os.fsencode(path) + b"\0" for path in laid.large_files)
             mark = ("update-index", "--assume-unchanged", "-z", "--stdin")
             git.run(*mark, stdin=paths, check=not head)  # a leftover is in no index
+        laid.stamp = stamp_of(self.tree) if is_plain else ""
+        self._remember(laid)
+
+    def _is_untouched(self, laid: _Laid) -> bool:
+        return bool(laid.stamp) and laid.stamp == stamp_of(self.tree)
 
     def harvest(self, message: str, identity: dict[str, str]) -> str:
         """Take in the agent's commits, and commit what it left on top. Return the last commit."""

@@ -114,12 +114,12 @@ def _check_repository(workspace: Workspace) -> Finding:
 
 def _check_config(root: Path) -> tuple[Config, Finding]:
     from holt.config.loader import load_config
-    from holt.instances.lifecycle import _check_paths
+    from holt.instances.lifecycle import check_paths
 
     warnings: list[str] = []
     try:
         config = load_config(root, warnings.append)
-        _check_paths(root, config)
+        check_paths(root, config)
     except HoltError as error:
         return Config(), from_error("config", error)
     if warnings:

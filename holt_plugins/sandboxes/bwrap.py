@@ -12,7 +12,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from holt.api import Agent, Exit, HoltError, HostProcess, Launch, Sandbox, Site
-from holt_plugins.sandboxes import host_view
+from holt_plugins.sandboxes import etc, host_view
 
 _ISOLATION = (
     *("--unshare-user", "--uid", "1000", "--gid", "1000", "--cap-drop", "ALL"),
@@ -20,10 +20,6 @@ _ISOLATION = (
     *("--hostname", "localhost", "--die-with-parent", "--new-session"),
 )
 _FORWARDER = Path(__file__).with_name("forwarder.py")
-_ACCOUNTS = {
-    "/etc/passwd": f"agent:x:1000:1000::{host_view.HOME}:/bin/sh\n",
-    "/etc/group": "agent:x:1000:\n",
-}
 
 
 def why_unusable() -> str:
@@ -65,7 +61,7 @@ class Bubblewrap(Sandbox):
     def start(self, launch: Launch) -> HostProcess:
         path = [*launch.path, *host_view.search_path(launch.toolchains, self._site.hidden)]
         env = {
-            "HOME": host_view.HOME,
+            "HOME": etc.HOME,
             "USER": "agent",
             "PATH": os.pathsep.join(path),
             **host_view.toolchain_variables(launch.toolchains),
@@ -75,6 +71,7 @@ class Bubblewrap(Sandbox):
             *_ISOLATION,
             *([] if launch.network else ["--unshare-net"]),
             *host_view.system_arguments(),
+            *etc.arguments(launch.toolchains),
             *host_view.share_arguments(launch.shares, launch.toolchains, self._site.hidden),
             *("--chdir", launch.cwd),
             *(word for name, value in env.items() for word in ("--setenv", name, value)),
@@ -102,17 +99,9 @@ class _Confined(HostProcess):
     def _start(self, program: str, options: list[str], launch: Launch, wait_for_go: int) -> int:
         """Return the ID of the sandbox's first process, or 0 if bwrap failed before making it."""
         with contextlib.ExitStack() as opened:
-
-            def descriptor_with(data: bytes) -> int:
-                opened.callback(os.close, descriptor := os.memfd_create("holt"))
-                os.pwrite(descriptor, data, 0)
-                return descriptor
-
-            files = {path: descriptor_with(text.encode()) for path, text in _ACCOUNTS.items()}
-            for path, descriptor in files.items():
-                options += ["--file", str(descriptor), path]
             # Through a descriptor, since the values of variables must not show in `ps`.
-            arguments = descriptor_with(b"".join(os.fsencode(word) + b"\0" for word in options))
+            opened.callback(os.close, arguments := os.memfd_create("holt"))
+            os.pwrite(arguments, b"".join(os.fsencode(word) + b"\0" for word in options), 0)
             info_reader, info_writer = os.pipe()
             info = open(info_reader, "rb")  # noqa: SIM115 - read once the writer is closed
             opened.callback(os.close, info_writer)
@@ -121,7 +110,7 @@ class _Confined(HostProcess):
             # `sh` exits with 127 for a command that does not exist; bwrap would exit with 1.
             argv += ["/bin/sh", "-c", 'exec "$@"', "sh", *launch.argv]
             # No environment at all: the sandbox can read its launcher's in /proc/1/environ.
-            passed = [arguments, info_writer, wait_for_go, *files.values()]
+            passed = [arguments, info_writer, wait_for_go]
             super().__init__(argv, env={}, stdin=launch.stdin, pass_fds=passed)
         # A handle on the sandbox's first process. When that is gone, all of them are.
         pid = 0

@@ -7,17 +7,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from holt.api import Share, Site
+from holt_plugins.sandboxes.etc import HOME
 
-HOME = "/home/agent"
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/opt", "/nix/store")
-# Named one by one: the rest of /etc holds keys and password hashes.
-_ETC = (
-    *("alternatives", "ld.so.cache", "ld.so.conf", "ld.so.conf.d", "localtime", "os-release"),
-    *("resolv.conf", "hosts", "nsswitch.conf", "gai.conf", "services", "protocols", "mime.types"),
-    *("ssl/certs", "ssl/cert.pem", "ssl/openssl.cnf", "ca-certificates", "crypto-policies"),
-    *("pki/ca-trust", "pki/tls/certs", "pki/tls/cert.pem", "pki/tls/openssl.cnf", "fonts"),
-    *("java-*", "maven", "python3*", "perl"),
-)
+_SYSTEM_FOLDERS = [(f"{folder}/", folder) for folder in _SYSTEM if not os.path.islink(folder)]
 _DEFAULT_PATH = ("/usr/local/bin", "/usr/bin", "/bin")
 _TOOLCHAIN_VARIABLES = (
     *("PYENV_ROOT", "NVM_DIR", "RBENV_ROOT", "ASDF_DATA_DIR", "VOLTA_HOME"),
@@ -33,8 +26,6 @@ def system_arguments() -> tuple[str, ...]:
             arguments += ["--symlink", os.readlink(folder), folder]
         elif os.path.isdir(folder):
             arguments += ["--ro-bind", folder, folder]
-    for path in (str(path) for pattern in _ETC for path in Path("/etc").glob(pattern)):
-        arguments += ["--ro-bind-try", path, path]
     return (*arguments, "--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp", "--tmpfs", HOME)
 
 
@@ -47,12 +38,12 @@ def share_arguments(
         (share.target, ["--bind" if share.writable else "--ro-bind", str(share.source)])
         for share in mounted
     ]
-    for share in [*mounted, *(Share(Path(folder), folder) for folder in _SYSTEM)]:
-        source = os.path.realpath(share.source) + "/"
+    resolved = [(os.path.realpath(share.source) + "/", share.target) for share in mounted]
+    for source, target in [*resolved, *_SYSTEM_FOLDERS]:
         for path in hidden:
-            if str(path).startswith(source) and path.exists() and not os.path.islink(share.target):
+            if str(path).startswith(source) and path.exists():
                 cover = ["--tmpfs"] if path.is_dir() else ["--ro-bind", os.devnull]
-                mounts.append((f"{share.target}/{str(path).removeprefix(source)}", cover))
+                mounts.append((f"{target}/{str(path).removeprefix(source)}", cover))
     mounts.sort(key=lambda mount: mount[0].count("/"))  # an inner one must come after its outer
     return [word for target, how in mounts for word in (*how, target)]
 
@@ -66,10 +57,12 @@ def _toolchain_shares(toolchains: Sequence[Path]) -> Iterator[Share]:
 
 
 def _is_visible(path: Path, toolchains: Sequence[Path], hidden: Sequence[Path]) -> bool:
-    if any(path.is_relative_to(folder) for folder in toolchains):
-        return True
-    in_system = any(path.is_relative_to(folder) for folder in _SYSTEM)
-    return in_system and not any(path.is_relative_to(folder) for folder in hidden)
+    return _is_under(path, toolchains) or (_is_under(path, _SYSTEM) and not _is_under(path, hidden))
+
+
+def _is_under(path: Path, folders: Sequence[Path | str]) -> bool:
+    # On the text, which is far quicker than `is_relative_to`.
+    return f"{path}/".startswith(tuple(f"{folder}/" for folder in folders))
 
 
 def search_path(toolchains: Sequence[Path], hidden: Sequence[Path]) -> list[str]:

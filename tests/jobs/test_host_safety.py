@@ -2,6 +2,8 @@
 
 import hashlib
 import zlib
+from pathlib import Path
+from unittest import mock
 
 from holt.errors import HoltError
 from holt.workspace.store import identity_of
@@ -98,6 +100,32 @@ class Harvest(JobTest):
             store.bring_home("refs/holt/bad")
         self.assertEqual(self.git("for-each-ref", "refs/holt/bad"), "")
         self.git("fsck", "--connectivity-only")
+
+    def test_an_untouched_checkout_is_reused_and_any_touch_is_undone(self):
+        self.approve(check("true"))
+        checkout = self.runner().checkouts.at("job-0")
+        touches = {
+            "README": lambda path: path.write_text("HELLO\n"),
+            "holt.yml": lambda path: path.chmod(0o755),
+            ".git/refs/heads/planted": lambda path: path.write_text(self.base),
+            ".git/info/exclude": Path.unlink,
+        }
+
+        def lay():
+            checkout.lay(self.base)
+            checkout.open_to_agent("/holt/objects", identity_of("Agent"), [])
+            files = (
+                path for path in checkout.tree.rglob("*") if path.is_file() and path.name != "index"
+            )
+            return {path: (path.stat().st_mode, path.read_bytes()) for path in files}
+
+        pristine = lay()
+        for name, touch in touches.items():
+            self.eventually(lambda: lay() and checkout._laid().stamp)
+            with mock.patch("subprocess.Popen", side_effect=AssertionError("ran git")):
+                lay()
+            touch(checkout.tree / name)
+            self.assertEqual(lay(), pristine)
 
     def test_nothing_is_left_for_the_next_job(self):
         mess = (

@@ -7,6 +7,7 @@ import uuid
 import psutil
 
 from holt.jobs.process import Stop
+from holt_plugins.sandboxes import etc
 from tests.containers import BASE, needs_docker
 from tests.jobs.base import JobTest
 from tests.support import check, emit, script, writer
@@ -113,6 +114,23 @@ class NoSandbox(SandboxContract, JobTest):
 
 class Bubblewrap(ConfinedContract, JobTest):
     keys = {"sandbox": "bwrap"}
+
+    def test_etc_has_what_programs_need_and_follows_the_hosts(self):
+        self.approve(check('test "$(id -un)" = agent; test -s /etc/hosts; test ! -e /etc/shadow'))
+        self.approve(check("test -s /etc/shells; test -s /etc/hosts"), mounts=["/etc/shells"])
+        host = self.scratch / "etc"
+        self.project.write({"../etc/resolv.conf": "one", "../etc/shadow": "hashes"})
+        with self.project.entered():
+            self.assertEqual(
+                {it.name for it in etc.current_copy(host).iterdir()},
+                {"resolv.conf", "passwd", "group"},
+            )
+
+            def follows():
+                (host / "resolv.conf").write_text("two")
+                return (etc.current_copy(host) / "resolv.conf").read_text() == "two"
+
+            self.eventually(follows)
 
     def test_the_launchers_environment_is_not_in_proc(self):
         self.env["HOST_SECRET"] = "hunter2"
