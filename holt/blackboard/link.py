@@ -18,18 +18,17 @@ from holt.text import compact_json, to_bytes
 SOCKET_TIMEOUT = 15
 BLOCK_MS = 10_000  # a blocking read must return before the socket gives up on it
 Announcement = tuple[str, Mapping[str, Any]]
-# As atomic as MULTI, but with one reply to parse instead of two for each command, and with the
-# check on the orchestrator in the same round trip. Each command follows its number of words.
+# As atomic as MULTI, but one argument to pack and one reply to parse, however many commands there
+# are, and with the check on the orchestrator in the same round trip.
 _APPLY = """
 if ARGV[1] ~= '' and redis.pcall('GET', KEYS[1]) ~= ARGV[1] then return false end
-local at, index, last, refusals = 2, 0, false, {}
-while at <= #ARGV do
-    last = redis.pcall(unpack(ARGV, at + 1, at + ARGV[at]))
+local last, refusals = false, {}
+for number, command in ipairs(cjson.decode(ARGV[2])) do
+    last = redis.pcall(unpack(command))
     if type(last) == 'table' and last.err then
-        table.insert(refusals, {index, last.err})
+        table.insert(refusals, {number - 1, last.err})
         last = false
     end
-    at, index = at + ARGV[at] + 1, index + 1
 end
 return {last, refusals}
 """
@@ -63,7 +62,8 @@ class Link:
 
     def read_many(self, commands: Iterable[Sequence[Any]]) -> list[Any]:
         """The same in one round trip. The reply to a command that failed is its error."""
-        listed = list(commands)
+        if not (listed := list(commands)):
+            return []
 
         def run() -> list[Any]:
             pipeline = self.redis.pipeline(transaction=False)
@@ -100,9 +100,9 @@ class Transaction:
     def __init__(self, link: Link) -> None:
         self.keys = link.keys
         self._redis = link.redis
-        self._commands: list[Sequence[str | bytes | int]] = []
+        self._commands: list[Sequence[str | int]] = []
 
-    def do(self, *command: str | bytes | int) -> None:
+    def do(self, *command: str | int) -> None:
         self._commands.append(command)
 
     def commit(self, *, as_orchestrator: str = "") -> Any:
@@ -111,8 +111,8 @@ class Transaction:
         With `as_orchestrator`, raise `WatchError` instead if another has taken over.
         """
         commands, self._commands = self._commands, []
-        words = [word for command in commands for word in (len(command), *command)]
-        done = self._redis.eval(_APPLY, 1, self.keys.orchestrator, as_orchestrator, *words)
+        packed = to_bytes(compact_json(commands))
+        done = self._redis.eval(_APPLY, 1, self.keys.orchestrator, as_orchestrator, packed)
         if done is None:
             raise redis.WatchError("another orchestrator has taken over")
         last, refusals = done
@@ -125,14 +125,14 @@ class Transaction:
 
     def set_fields(self, key: str, fields: Mapping[str, Any]) -> None:
         """Lists and objects are stored as JSON text."""
-        flat: list[str | bytes] = []
+        flat: list[str] = []
         for name, value in fields.items():
-            flat += (name, to_bytes(value if isinstance(value, str) else compact_json(value)))
+            flat += (name, value if isinstance(value, str) else compact_json(value))
         for start in range(0, len(flat), _MOST_WORDS):
             self.do("HSET", key, *flat[start : start + _MOST_WORDS])
 
     def publish(self, channel: str, message: Mapping[str, Any], ending: str = "") -> None:
-        self.do("PUBLISH", channel, to_bytes(compact_json(message) + ending))
+        self.do("PUBLISH", channel, compact_json(message) + ending)
 
     def send(self, message: Mapping[str, Any]) -> None:
         self.do("XADD", self.keys.inbox, "*", "message", json.dumps(message))

@@ -1,6 +1,7 @@
 """Artefacts that come from outside a job: goals, a plugin's, and those written by hand."""
 
 import dataclasses
+import json
 import uuid
 from collections.abc import Sequence
 
@@ -18,7 +19,7 @@ def post_goal(
     transaction.add_workflow(workflow)
     for artefact in (goal, *attachments):
         transaction.add_artefact(artefact, workflow.id)
-    return _hand_over(transaction, workflow.id, goal, attachments)
+    return _hand_over(transaction, workflow.id, goal, attachments, begins=workflow)
 
 
 def post(link: Link, artefact: Artefact) -> str:
@@ -80,7 +81,9 @@ def _hand_over(
     workflow_id: str,
     artefact: Artefact,
     attachments: Sequence[Artefact] = (),
+    begins: Workflow | None = None,
 ) -> str:
+    """A workflow that `begins` here travels with the message, which saves a read of it."""
     posted = [{**each.as_dict(), "payload": ""} for each in (artefact, *attachments)]
     transaction.send(
         {
@@ -88,6 +91,7 @@ def _hand_over(
             "workflow_id": workflow_id,
             "artefact": posted[0],
             "attachments": posted[1:],
+            "begins": begins and json.dumps(vars(begins)),
         }
     )
     transaction.announce(workflow_id, [("artefact_created", {"id": it["id"]}) for it in posted])

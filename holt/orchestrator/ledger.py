@@ -2,7 +2,7 @@
 
 import contextlib
 import json
-from collections.abc import Iterable
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from holt.blackboard.flow import WORK_KINDS, Flow, JobRecord
@@ -23,9 +23,13 @@ class Ledger:
             self._hold(workflow_id, self._link.redis.hgetall(self._link.keys.workflow(workflow_id)))
         return self._flows[workflow_id]
 
-    def read_ahead(self, workflow_ids: Iterable[str]) -> None:
-        """Fetch a batch's workflows in one round trip. `flow` reports any that is malformed."""
-        if len(wanted := list(set(workflow_ids) - self._flows.keys())) > 1:
+    def read_ahead(self, messages: Sequence[Mapping[str, Any]]) -> None:
+        """Get a batch's workflows in at most one round trip. `flow` reports any malformed one."""
+        for message in messages:
+            if message.get("begins") and message["workflow_id"] not in self._flows:
+                self._hold(message["workflow_id"], {"workflow": message["begins"]})
+        named = {message["workflow_id"] for message in messages if "workflow_id" in message}
+        if len(wanted := [each for each in named if each not in self._flows]) > 1:
             reads = (("HGETALL", self._link.keys.workflow(each)) for each in wanted)
             for workflow_id, fields in zip(wanted, self._link.read_many(reads), strict=True):
                 with contextlib.suppress(ValueError):

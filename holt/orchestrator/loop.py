@@ -50,7 +50,7 @@ class Orchestrator:
         transaction = self._link.transaction()
         try:
             messages = [json.loads(text) for _, text in batch]
-            self._ledger.read_ahead(it["workflow_id"] for it in messages if "workflow_id" in it)
+            self._ledger.read_ahead(messages)
             for message in messages:
                 self._apply(transaction, message, is_alone=len(batch) == 1)
         except redis.RedisError:
