@@ -8,7 +8,7 @@ from holt.errors import HoltError
 from holt.files import private_folder, write_atomically
 from holt.instances import supervision
 from holt.instances.instance import Instance
-from holt.instances.redis_server import answers, settings
+from holt.instances.redis_server import answers, is_loading, settings
 from holt.instances.runtime import PortTaken, Runtime, Say
 from holt.instances.supervision import StartFailed, Supervision
 
@@ -43,7 +43,11 @@ class LocalRuntime(Runtime):
 
         try:
             # Its own word first, so that the password never goes to a stranger on that port.
-            host.wait_for("Redis", lambda: logged(b"eady to accept") and answers(instance))
+            host.wait_for(
+                "Redis",
+                lambda: logged(b"eady to accept") and answers(instance),
+                lambda: logged(b"Server initialized") and is_loading(instance),
+            )
         except StartFailed:
             if logged(b"Address already in use"):
                 raise PortTaken from None

@@ -42,10 +42,20 @@ def settings(password: str, address: str, port: int, data_folder: str) -> str:
 
 
 def answers(instance: Instance) -> bool:
+    return _ping(instance) is True
+
+
+def is_loading(instance: Instance) -> bool:
+    import redis
+
+    return isinstance(_ping(instance), redis.BusyLoadingError)
+
+
+def _ping(instance: Instance) -> object:
     import redis
 
     with instance._connect().redis as client:
         try:
-            return bool(client.ping())
-        except redis.RedisError:
-            return False
+            return client.ping()
+        except redis.RedisError as error:
+            return error

@@ -84,8 +84,16 @@ class Supervision:
         env = {**os.environ, **redis_environment(self._instance), "HOLT_HOME": str(holt_home())}
         self.start("pups", python_module("holt.pup"), env)
 
-    def wait_for(self, what: str, is_ready: Callable[[], bool]) -> None:
-        in_time = wait_until(lambda: self._process.poll() is not None or is_ready(), START_TIMEOUT)
+    def wait_for(
+        self, what: str, is_ready: Callable[[], bool], is_busy: Callable[[], bool] = lambda: False
+    ) -> None:
+        """The time allowed starts again for as long as it `is_busy`."""
+
+        def is_over() -> bool:
+            return self._process.poll() is not None or is_ready()
+
+        while not (in_time := wait_until(is_over, START_TIMEOUT)) and (is_busy() or is_over()):
+            LOG.warning("Still waiting for %s, which is loading a large record.", what)
         if in_time and self._process.poll() is None:
             return
         self._refuse_damaged_data()

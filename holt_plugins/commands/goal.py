@@ -13,7 +13,7 @@ from holt.text import from_bytes, readable
 from holt.workspace.scaffold import split_changes
 
 MAX_GOAL_BYTES = 4 * 1024 * 1024
-_EXAMPLE = 'For example:\n  holt forage --goal "Add a --json flag to the export command"'
+_EXAMPLE = '--goal "Add a --json flag to the export command"'
 _MOST_LISTED = 20
 
 
@@ -29,7 +29,7 @@ def read_goal(parsed_args: Namespace) -> str:
         raise UsageError(
             "required flag --goal not provided",
             "Say what you want done, with --goal TEXT or --goal-file FILE (- reads stdin).",
-            f"{_EXAMPLE}\n\nAdd --wait to follow the work to its end.",
+            f"For example:\n  holt forage {_EXAMPLE}\n\nAdd --wait to follow the work to its end.",
         )
     return checked_goal(data)
 
@@ -43,7 +43,11 @@ def checked_goal(data: bytes) -> str:
         )
     goal = from_bytes(data)
     if not readable(goal).strip():
-        raise UsageError("goal cannot be empty", "The agents need something to work on.", _EXAMPLE)
+        raise UsageError(
+            "goal cannot be empty",
+            "The agents need something to work on.",
+            f"For example:\n  {_EXAMPLE}",
+        )
     return goal
 
 

@@ -1,8 +1,11 @@
 import json
+import os
 import select
 import socket
 from unittest import mock
 
+from holt.instances.local import find_server
+from holt.instances.pidfile import wait_until
 from tests.support import HoltTest, QuickProject, script, writer
 
 IDLE = {"Idle": script("true", {"Nothing": "claim"})}
@@ -51,6 +54,27 @@ class Lifecycle(HoltTest):
             "--runtime local", self.fails("Docker is not reachable", "up", "--runtime=docker")
         )
         self.assertEqual(self.json("list"), [])
+
+    def test_up_outwaits_its_limit_while_redis_loads_a_large_record(self):
+        self.up(IDLE)
+        client = self.board()._redis
+        client.eval("for n = 1, 2000 do redis.call('SET', n, n) end", 0)
+        client.bgrewriteaof()
+        self.eventually(lambda: not client.info()["aof_rewrite_in_progress"])
+        self.holt("down")
+        slow = "--key-load-delay 1000 --loading-process-events-interval-bytes 1024"
+        self.project.write({"../bin/redis-server": f'#!/bin/sh\nexec {find_server()} "$@" {slow}'})
+        self.env["PATH"] = f"{self.scratch}/bin{os.pathsep}{self.env['PATH']}"
+
+        def runs_out_once_redis_is_loading(condition, timeout):
+            patched.side_effect = wait_until
+            log = self.folder() / "logs/redis.log"
+            self.eventually(lambda: log.read_text().count("Server initialized") == 2)
+            return False
+
+        with mock.patch("holt.instances.supervision.wait_until") as patched:
+            patched.side_effect = runs_out_once_redis_is_loading
+            self.assertIn("loading a large record", self.holt("up").stderr)
 
     def test_names(self):
         self.team(IDLE)

@@ -11,7 +11,7 @@ from holt.instances import supervision
 from holt.instances.docker import discovery, keeper, orchestrator_image, services
 from holt.instances.docker.services import name_of
 from holt.instances.instance import Instance
-from holt.instances.redis_server import answers
+from holt.instances.redis_server import answers, is_loading
 from holt.instances.runtime import NameTaken, PortTaken, Runtime, Say
 from holt.instances.supervision import Supervision
 
@@ -73,7 +73,7 @@ class DockerRuntime(Runtime):
                 raise
             self.stop(instance)
             raise PortTaken from None
-        host.wait_for("Redis", lambda: answers(instance))
+        host.wait_for("Redis", lambda: answers(instance), lambda: is_loading(instance))
 
     def start_orchestrator(self, instance: Instance, config: "Config", host: Supervision) -> None:
         described = services.orchestrator(instance, self._images["orchestrator"])
