@@ -14,6 +14,7 @@ from pathlib import Path
 from holt.api import Agent, Exit, HoltError, HostProcess, Launch, Sandbox, Site
 from holt_plugins.sandboxes import etc, host_view
 
+_KILL_CHECK_MS = 200
 _ISOLATION = (
     *("--unshare-user", "--uid", "1000", "--gid", "1000", "--cap-drop", "ALL"),
     *("--unshare-pid", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try"),
@@ -46,6 +47,7 @@ class Bubblewrap(Sandbox):
         self._site = site
         self._program = shutil.which("bwrap") or "bwrap"
         self._works = False
+        self._mark = f"holt-{site.owner}"
 
     def prepare(self, agent: Agent, say: Callable[[str], None]) -> Mapping[str, str]:
         if not self._works and (why := why_unusable()):
@@ -76,14 +78,24 @@ class Bubblewrap(Sandbox):
             *("--chdir", launch.cwd),
             *(word for name, value in env.items() for word in ("--setenv", name, value)),
         ]
-        return _Confined(self._program, options, launch)
+        return _Confined(self._program, options, launch, self._mark)
+
+    def reap(self) -> None:
+        """A bwrap that is killed while it starts can leave its child waiting for it for ever."""
+        import psutil
+
+        for process in psutil.process_iter(["name"]):
+            with contextlib.suppress(psutil.Error):
+                if process.info["name"] == "bwrap" and self._mark in process.cmdline():
+                    process.kill()
 
     def explain_missing(self, programs: Sequence[str], toolchains: Sequence[Path]) -> str:
         return host_view.advice(programs, toolchains, self._site)
 
 
 class _Confined(HostProcess):
-    def __init__(self, program: str, options: list[str], launch: Launch) -> None:
+    def __init__(self, program: str, options: list[str], launch: Launch, mark: str) -> None:
+        self._mark = mark
         self._init: int | None = None
         self._forwarder: subprocess.Popen[bytes] | None = None
         # The command waits until `go` is closed, by when the forwards listen.
@@ -106,7 +118,14 @@ class _Confined(HostProcess):
             info = open(info_reader, "rb")  # noqa: SIM115 - read once the writer is closed
             opened.callback(os.close, info_writer)
             argv = [program, "--args", str(arguments), "--info-fd", str(info_writer)]
-            argv += ["--block-fd", str(wait_for_go), "--"]
+            argv += [
+                "--block-fd",
+                str(wait_for_go),
+                "--setenv",
+                "HOLT_SANDBOX_MARK",
+                self._mark,
+                "--",
+            ]
             # `sh` exits with 127 for a command that does not exist; bwrap would exit with 1.
             argv += ["/bin/sh", "-c", 'exec "$@"', "sh", *launch.argv]
             # No environment at all: the sandbox can read its launcher's in /proc/1/environ.
@@ -115,9 +134,21 @@ class _Confined(HostProcess):
         # A handle on the sandbox's first process. When that is gone, all of them are.
         pid = 0
         with info, contextlib.suppress(ValueError, OSError):
-            pid = json.load(info)["child-pid"]
+            pid = json.loads(self._read_unless_killed(info.fileno()))["child-pid"]
             self._init = os.pidfd_open(pid)
         return pid
+
+    def _read_unless_killed(self, pipe: int) -> bytes:
+        """If bwrap is killed now, its waiting child keeps the pipe open."""
+        poll, data = select.poll(), b""
+        poll.register(pipe, select.POLLIN)
+        while True:
+            if poll.poll(_KILL_CHECK_MS):
+                if not (chunk := os.read(pipe, 4096)):
+                    return data
+                data += chunk
+            elif self._child.poll() is not None:
+                return data
 
     def _forward(self, pid: int, forwards: Mapping[int, Path]) -> None:
         pairs = [f"{port}={path}" for port, path in forwards.items()]

@@ -1,6 +1,8 @@
 """What every sandbox must do. Each one subclasses these, so that they cannot drift apart."""
 
 import os
+import shutil
+import subprocess
 import threading
 import uuid
 
@@ -131,6 +133,24 @@ class Bubblewrap(ConfinedContract, JobTest):
                 return (etc.current_copy(host) / "resolv.conf").read_text() == "two"
 
             self.eventually(follows)
+
+    def test_a_bwrap_that_is_killed_as_it_starts_hangs_no_job_and_is_reaped(self):
+        # As the real one can: its child is left waiting, and holds every pipe open.
+        real = shutil.which("bwrap")
+        stuck = f'case $1 in --args) /bin/sleep 987654 & kill -9 $$;; esac; exec {real} "$@"'
+        self.project.write({"../bin/bwrap": f"#!/bin/sh\n{stuck}"})
+        self.env["PATH"] = f"{self.scratch}/bin:{self.env['PATH']}"
+        self.assertIn("137", self.run_job(script("true", WORK)).outcome.summary)
+        self.eventually(lambda: not running("987654"))
+        mark = f"holt-{self.runner()._site.owner}"
+        argv = [real, "--dev-bind", "/", "/", "--die-with-parent", "--setenv", "M"]
+        ours, theirs = (
+            self.enterContext(subprocess.Popen([*argv, it, "sleep", "600"]))
+            for it in (mark, "other")
+        )
+        self.addCleanup(theirs.kill)
+        self.runner().reap()
+        self.assertEqual((ours.wait(30), theirs.poll()), (-9, None))
 
     def test_the_launchers_environment_is_not_in_proc(self):
         self.env["HOST_SECRET"] = "hunter2"
