@@ -8,7 +8,7 @@ from benchmarks.harness import TRIVIAL, Bench, Row, alone, await_events, bystand
 
 JOBS = int(os.environ.get("HOLT_BENCH_JOBS", "10000"))
 _OURS = ("supervisor", "orchestrator", "pups")
-_IDLE_SECONDS = 30
+_IDLE_SECONDS = 20
 _AT_ONCE = 50
 
 

@@ -96,7 +96,7 @@ def _peak_megabytes(bench: Bench, command: tuple[str, ...]) -> float:
     argv, lines, peak = [HOLT, *command, "--quiet"], 0, 0
     with subprocess.Popen(argv, cwd=bench.root, env=bench.env, stdout=subprocess.PIPE) as process:
         assert process.stdout
-        while chunk := process.stdout.read(1 << 20):
+        while chunk := process.stdout.read(1 << 16):
             lines += chunk.count(b"\n")
             with open(f"/proc/{process.pid}/status") as status:
                 peak = max([peak, *map(int, re.findall(r"VmHWM:\s+(\d+)", status.read()))])

@@ -52,8 +52,10 @@ class HostProcess:
             with contextlib.suppress(subprocess.TimeoutExpired):
                 self._child.wait(timeout)
             return [] if self._child.returncode is None else None
+        # Asked first: it may print its last words and exit just after the pipes were looked at.
+        had_exited = self._child.poll() is not None
         ready = self._selector.select(min(timeout, _EXIT_CHECK))
-        if not ready and self._child.poll() is not None:
+        if had_exited and not ready:
             return None  # only something that it left behind holds the pipes open
         chunks = []
         for key, _ in ready:
