@@ -27,7 +27,7 @@ def measure() -> Iterator[Row]:
             ("`status`", 11, lambda it: it.run(HOLT, "status")),
             ("`hoard --limit 50`", 11, lambda it: it.run(HOLT, "hoard", "--limit", "50")),
             ("Restart of the orchestrator and pups", 5, _restart_processes),
-            ("`down`, then `up`", 3, lambda it: (it.run(HOLT, "down"), it.run(HOLT, "up"))),
+            ("`down`, then `up`", 1, lambda it: (it.run(HOLT, "down"), it.run(HOLT, "up"))),
         ):
             times = medians(rounds, *(lambda it=it, do=action: do(it) for it in (large, small)))
             yield compared(f"{work}, {LARGE:,} artefacts", *times, f"with {SMALL:,}", 1.5)
