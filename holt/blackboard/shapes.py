@@ -39,19 +39,30 @@ def read_flow(fields: Mapping[str, str]) -> Flow:
 def read_events(cursor: str, entry: Mapping[str, str]) -> list[Event]:
     """The events in one entry of the history. Raises ValueError, saying what is wrong."""
     at_ms = int(cursor.partition("-")[0])
+    return [
+        Event(name=name, data=data, workflow_id=entry["workflow"], at_ms=at_ms, cursor=cursor)
+        for name, data in read_announcements(entry)
+    ]
+
+
+def read_announcements(entry: Mapping[str, str]) -> list[list[Any]]:
+    """The same as they are stored: pairs of a name and data."""
     try:
-        events = [
-            Event(name=name, data=data, workflow_id=entry["workflow"], at_ms=at_ms, cursor=cursor)
-            for name, data in json.loads(entry["events"])
-        ]
-        for event in events:
-            check(event.name, str, "name")
-            check(event.data, dict, "data")
-            if event.name == "artefact_created":
-                check(event.data["id"], str, "id")
+        check(entry["workflow"], str, "workflow")
+        pairs: list[list[Any]] = json.loads(entry["events"])
     except _DAMAGE as error:
         raise ValueError(_in_words(error)) from error
-    return events
+    check_announcements(pairs)
+    return pairs
+
+
+def check_announcements(pairs: Any) -> None:
+    check(pairs, list[list[Any]], "events")
+    for name, data in pairs:
+        if not (isinstance(name, str) and isinstance(data, dict)):
+            raise ValueError(f"an event cannot be {[name, data]!r:.40}")
+        if name == "artefact_created":
+            check(data.get("id"), str, "id")
 
 
 def check(value: Any, hint: Any, name: str) -> None:
@@ -71,19 +82,28 @@ def _checker(hint: Any) -> Callable[[Any, str], None]:
         return lambda value, name: None if value is None else check_given(value, name)
     kind: Any = (int, float) if hint is float else origin or hint
     fields = typing.get_type_hints(hint) if dataclasses.is_dataclass(hint) else {}
-    field_checks = [(field, _checker(each)) for field, each in fields.items()]
-    check_item = _checker(arguments[-1]) if arguments else None
+    field_checks = [(field, _plain_types(it), _checker(it)) for field, it in fields.items()]
+    item = arguments[-1] if arguments else Any
+    plain_items, check_item = _plain_types(item), _checker(item)
 
     def check_value(value: Any, name: str) -> None:
         if not isinstance(value, kind):
             raise ValueError(f"its {name} cannot be {value!r:.40}")
-        for field, check_field in field_checks:
-            check_field(getattr(value, field), field)
-        if check_item:
-            for item in value.values() if isinstance(value, dict) else value:
-                check_item(item, name)
+        for field, plain, check_field in field_checks:
+            if type(held := getattr(value, field)) not in plain:
+                check_field(held, field)
+        if item is not Any:
+            for held in value.values() if isinstance(value, dict) else value:
+                if type(held) not in plain_items:
+                    check_item(held, name)
 
     return check_value
+
+
+def _plain_types(hint: Any) -> set[type]:
+    """Those that fit with no look inside. Most values have one, which saves a call for each."""
+    choices = typing.get_args(hint) if typing.get_origin(hint) is types.UnionType else [hint]
+    return {it for it in choices if it in (str, int, float, bool, type(None))}
 
 
 def _in_words(error: Exception) -> str:

@@ -66,9 +66,7 @@ def _config(digest: str, text: str, variables: str | None) -> Line:
 
 def _workflow(workflow_id: str, fields: Any, at_us: int) -> Line:
     flow = read_flow(fields if isinstance(fields, dict) else {})
-    line = {**lines.workflow_line(flow, min(at_us, lines.LATEST_US)), "id": workflow_id}
-    lines.read_workflow(line)
-    return line
+    return lines.workflow_line(workflow_id, flow, min(at_us, lines.LATEST_US))
 
 
 def _artefact(artefact_id: str, fields: Any, owner: Any, at_us: int) -> Line:

@@ -11,7 +11,7 @@ from typing import Any
 
 from holt.blackboard.flow import Flow
 from holt.blackboard.records import Artefact
-from holt.blackboard.shapes import check, read_events, read_flow
+from holt.blackboard.shapes import check, check_announcements, read_announcements, read_flow
 from holt.config.model import Config
 from holt.text import from_bytes, to_bytes
 
@@ -53,8 +53,10 @@ def read_artefact(line: Line) -> Artefact:
     )
 
 
-def workflow_line(flow: Flow, at_us: int) -> Line:
-    line: Line = {"record": "workflow", "id": flow.workflow.id, "at_us": at_us}
+def workflow_line(workflow_id: str, flow: Flow, at_us: int) -> Line:
+    _check_names(flow, workflow_id)
+    line: Line = {"record": "workflow", "id": workflow_id, "at_us": at_us}
+    _check_time(line)
     line |= {f"{kind}s": [] for kind in _NUMBERED}
     for name, value in flow.as_fields():
         if (kind := name.partition(":")[0]) in _NUMBERED:
@@ -70,9 +72,15 @@ def read_workflow(line: Line) -> Flow:
         check(records := line[f"{kind}s"], list, f"{kind}s")
         fields |= {f"{kind}:{number}": json.dumps(it) for number, it in enumerate(records)}
     flow = read_flow(fields)
+    _check_names(flow, line["id"])
+    _check_time(line)
+    return flow
+
+
+def _check_names(flow: Flow, workflow_id: object) -> None:
     workflow = flow.workflow
     _require(_UUID, id=workflow.id)
-    if line["id"] != workflow.id:
+    if workflow_id != workflow.id:
         raise ValueError("its two IDs differ")
     _require(
         _COMMIT, base=workflow.base or "", head=workflow.head or "", commit=workflow.commit or ""
@@ -83,8 +91,6 @@ def read_workflow(line: Line) -> Flow:
         _require(_UUID, job_id=job.id)
         _require(_ROLE, role=job.role)
         _require(_COMMIT, start=job.start)
-    _check_time(line)
-    return flow
 
 
 def config_line(digest: str, text: str, variables: str | None) -> Line:
@@ -101,16 +107,15 @@ def read_config(line: Line) -> Config:
 
 
 def event_line(cursor: str, entry: Mapping[str, str]) -> Line:
-    events = [[event.name, event.data] for event in read_events(cursor, entry)]
+    events = read_announcements(entry)
     return {"record": "event", "id": cursor, "workflow_id": entry["workflow"], "events": events}
 
 
 def read_event(line: Line) -> dict[str, str]:
     _require(_CURSOR, id=line["id"])
     check(line["workflow_id"], str, "workflow_id")
-    entry = {"workflow": line["workflow_id"], "events": json.dumps(line["events"])}
-    read_events(line["id"], entry)
-    return entry
+    check_announcements(line["events"])
+    return {"workflow": line["workflow_id"], "events": json.dumps(line["events"])}
 
 
 def _check_time(line: Line) -> None:
