@@ -48,15 +48,15 @@ def _populate(bench: Bench, artefact_count: int) -> None:
         template = json.dumps(list(_writes_behind(redis, keys)))
         ids = sorted(set(_ID.findall(template)))
         template = _ID.sub(lambda found: f"%({ids.index(found[0])})s", template.replace("%", "%%"))
-        pipeline = redis.pipeline(transaction=False)
+        transaction = board._link.transaction()
         for copy in range(1, artefact_count // (_WORKERS + 1)):
             for command in json.loads(template % {str(n): new_id() for n in range(len(ids))}):
                 if command[0] == "ZADD" and command[2] > 1e12:
                     command[2] -= copy * 1_000_000  # each a second older than the last
-                pipeline.execute_command(*command)
+                transaction.do(*command)
             if copy % 100 == 0:
-                pipeline.execute()
-        pipeline.execute()
+                transaction.commit()
+        transaction.commit()
         assert redis.zcard(keys.artefacts_by_time) == artefact_count
         wait_until(lambda: not redis.info("persistence")["aof_rewrite_in_progress"], 600)
         bench.holt("down")
