@@ -4,7 +4,7 @@ import os
 import time
 from collections.abc import Iterator
 
-from benchmarks.harness import TRIVIAL, Bench, Row, alone, await_events, bystanders
+from benchmarks.harness import TRIVIAL, Bench, Row, alone, await_events, bystanders, noted
 
 JOBS = int(os.environ.get("HOLT_BENCH_JOBS", "10000"))
 _OURS = ("supervisor", "orchestrator", "pups")
@@ -41,11 +41,4 @@ def measure() -> Iterator[Row]:
         after, grown = megabytes(*_OURS), megabytes("redis") - record
         figure = f"{warm:.0f} to {after:.0f} MB"
         yield alone(f"Holt's processes over {JOBS:,} jobs", figure, "flat", after < warm * 1.05)
-        yield (
-            f"Redis, which holds the record, over {JOBS:,} jobs",
-            f"+{grown:.0f} MB",
-            "",
-            "",
-            "",
-            "",
-        )
+        yield noted(f"Redis, which holds the record, over {JOBS:,} jobs", f"+{grown:.0f} MB")

@@ -118,6 +118,10 @@ def alone(work: str, figure: str, target: str, holds: bool) -> Row:
     return work, figure, "", "", target, verdict(holds)
 
 
+def noted(work: str, figure: str) -> Row:
+    return work, figure, "", "", "", ""
+
+
 def verdict(holds: bool) -> str:
     return "yes" if holds else "**no**"
 

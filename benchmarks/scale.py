@@ -4,16 +4,30 @@ import contextlib
 import json
 import os
 import re
+import statistics
 import subprocess
+import time
 from collections.abc import Iterator
 from typing import Any
 
-from benchmarks.harness import HOLT, NOTE, TRIVIAL, Bench, Row, alone, compared, medians
+from benchmarks.harness import (
+    HOLT,
+    NOTE,
+    TRIVIAL,
+    Bench,
+    Row,
+    alone,
+    compared,
+    in_words,
+    medians,
+    noted,
+)
 from holt.blackboard.records import new_id
 from holt.instances.pidfile import wait_until
 
 LARGE = int(os.environ.get("HOLT_BENCH_ARTEFACTS", "1000000"))
 SMALL = 1000
+_RESTARTS = 3
 _WORKERS = 9  # with the goal, ten artefacts to a workflow
 _ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
@@ -27,14 +41,13 @@ def measure() -> Iterator[Row]:
             ("`status`", 11, lambda it: it.run(HOLT, "status")),
             ("`hoard --limit 50`", 11, lambda it: it.run(HOLT, "hoard", "--limit", "50")),
             ("Restart of the orchestrator and pups", 5, _restart_processes),
-            ("`down`, then `up`", 1, lambda it: (it.run(HOLT, "down"), it.run(HOLT, "up"))),
+            ("`down`, then `up`", _RESTARTS, _restart_all),
         ):
             times = medians(rounds, *(lambda it=it, do=action: do(it) for it in (large, small)))
             yield compared(f"{work}, {LARGE:,} artefacts", *times, f"with {SMALL:,}", 1.5)
+        yield _redis_loading(large)
         for command in (("hoard", "-o", "jsonl"), ("export",)):
-            megabytes = _peak_megabytes(large, command)
-            work = f"`{' '.join(command)}`, {LARGE:,} artefacts"
-            yield alone(work, f"{megabytes:.0f} MB", "< 100 MB", megabytes < 100)
+            yield _streamed(large, command)
 
 
 def _populate(bench: Bench, artefact_count: int) -> None:
@@ -91,14 +104,32 @@ def _restart_processes(bench: Bench) -> None:
         assert wait_until(lambda: board._redis.get(board._keys.pup) != before, 60)
 
 
-def _peak_megabytes(bench: Bench, command: tuple[str, ...]) -> float:
+def _restart_all(bench: Bench) -> None:
+    bench.run(HOLT, "down")
+    bench.run(HOLT, "up")
+
+
+def _redis_loading(bench: Bench) -> Row:
+    """How much of a restart is Redis's own work, as its log has it."""
+    with bench.entered():
+        log = (bench.instance()._folder / "logs/redis.log").read_text()
+        gigabytes = bench.board()._redis.info("memory")["used_memory"] / 1e9
+    loads = re.findall(r"DB loaded from append only file: ([\d.]+)", log)[-_RESTARTS:]
+    seconds = statistics.median(map(float, loads))
+    return noted(f"Of that, Redis loading {gigabytes:.1f} GB", in_words(seconds))
+
+
+def _streamed(bench: Bench, command: tuple[str, ...]) -> Row:
     """The high-water mark of the program itself; `ru_maxrss` would count its parent's too."""
-    argv, lines, peak = [HOLT, *command, "--quiet"], 0, 0
+    argv, began, lines, size, peak = [HOLT, *command, "--quiet"], time.monotonic(), 0, 0, 0
     with subprocess.Popen(argv, cwd=bench.root, env=bench.env, stdout=subprocess.PIPE) as process:
         assert process.stdout
-        while chunk := process.stdout.read(1 << 16):
-            lines += chunk.count(b"\n")
+        while chunk := process.stdout.read(1 << 18):
+            lines, size = lines + chunk.count(b"\n"), size + len(chunk)
             with open(f"/proc/{process.pid}/status") as status:
                 peak = max([peak, *map(int, re.findall(r"VmHWM:\s+(\d+)", status.read()))])
     assert process.returncode == 0 and lines >= LARGE and peak
-    return peak * 1024 / 1e6
+    megabytes, seconds = peak * 1024 / 1e6, time.monotonic() - began
+    figure = f"{megabytes:.0f} MB, writing {size / 1e9:.1f} GB in {seconds:.0f} s"
+    work = f"`{' '.join(command)}`, {LARGE:,} artefacts"
+    return alone(work, figure, "< 100 MB", megabytes < 100)
