@@ -8,9 +8,27 @@ from pathlib import Path
 from typing import Any
 
 from holt.api import ShowOne, UsageError
-from holt_plugins.commands.publish import allow_flags_between_words, users_folder
+from holt_plugins.commands.publish import users_folder
 
 _DEFAULT_OUT = Path("holt-input/context")
+
+
+def add_ref_arguments(parser: ArgumentParser, **of_ref: Any) -> None:
+    parser.add_argument("ref", metavar="REF", help="a URL, OWNER/REPO#N or a number", **of_ref)
+    parser.add_argument(
+        "--repo", default="", metavar="OWNER/REPO", help="where a bare number is (default: origin)"
+    )
+    _allow_flags_between_words(parser)
+
+
+def _allow_flags_between_words(parser: ArgumentParser) -> None:
+    """argparse would otherwise misread `issue --repo a/b 12`, where one word is optional."""
+
+    def parse(*args: Any) -> Any:
+        del vars(parser)["parse_known_args"]  # the intermixed form calls the plain one
+        return parser.parse_known_intermixed_args(*args)
+
+    vars(parser)["parse_known_args"] = parse
 
 
 class Collect(ShowOne):
@@ -22,17 +40,8 @@ class Collect(ShowOne):
     )
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        allow_flags_between_words(parser)
         parser.add_argument("kind", choices=("issue", "pr"))
-        parser.add_argument(
-            "ref", nargs="?", default="", metavar="REF", help="a URL, OWNER/REPO#N or a number"
-        )
-        parser.add_argument(
-            "--repo",
-            default="",
-            metavar="OWNER/REPO",
-            help="where a bare number is (default: origin)",
-        )
+        add_ref_arguments(parser, nargs="?", default="")
         parser.add_argument(
             "-o",
             "--out",

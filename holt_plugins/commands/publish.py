@@ -41,16 +41,6 @@ def route_for(
     return Route(provider, destination, say)
 
 
-def allow_flags_between_words(parser: ArgumentParser) -> None:
-    """argparse would otherwise misread `issue --repo a/b 12`, where one word is optional."""
-
-    def parse(*args: Any) -> Any:
-        del vars(parser)["parse_known_args"]  # the intermixed form calls the plain one
-        return parser.parse_known_intermixed_args(*args)
-
-    vars(parser)["parse_known_args"] = parse
-
-
 def users_folder() -> Path:
     """HOLT_WORKSPACE or the current folder; or the root of the repository that holds it."""
     folder = Path(setting("WORKSPACE") or ".").expanduser().resolve()

@@ -6,12 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
 from holt.api import ShowOne, UsageError
-from holt_plugins.runner.request import (
-    DEFAULT_OUT,
-    RunRequest,
-    add_agent_arguments,
-    agent_arguments,
-)
+from holt_plugins.runner.request import RunRequest, add_run_arguments, run_arguments
 
 if TYPE_CHECKING:
     from holt.cli.app import HoltApp
@@ -56,15 +51,7 @@ class Run(ShowOne):
             metavar="DIR",
             help="the folder to work on (default: this repository, or else this folder)",
         )
-        add(
-            "-o",
-            "--out",
-            type=Path,
-            default=Path(DEFAULT_OUT),
-            metavar="DIR",
-            help=f"the output folder (default: ./{DEFAULT_OUT})",
-        )
-        add_agent_arguments(parser)
+        add_run_arguments(parser)
 
     def take_action(self, parsed_args: Namespace) -> tuple[Sequence[str], Sequence[Any]]:
         from holt_plugins.runner.run import run_once
@@ -75,8 +62,7 @@ class Run(ShowOne):
             name=parsed_args.name,
             workspace=parsed_args.workspace,
             context=parsed_args.context,
-            out=parsed_args.out,
-            **agent_arguments(parsed_args),
+            **run_arguments(parsed_args),
         )
         result = run_once(request, self.say, self.warn)
         self.exit_code = result.exit_code

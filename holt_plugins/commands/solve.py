@@ -2,22 +2,12 @@
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from holt.api import HoltError, ShowOne, UsageError, Workspace
-from holt_plugins.commands.publish import (
-    add_destination_arguments,
-    allow_flags_between_words,
-    route_for,
-    users_folder,
-)
-from holt_plugins.runner.request import (
-    DEFAULT_OUT,
-    RunRequest,
-    add_agent_arguments,
-    agent_arguments,
-)
+from holt_plugins.commands.collect import add_ref_arguments
+from holt_plugins.commands.publish import add_destination_arguments, route_for, users_folder
+from holt_plugins.runner.request import RunRequest, add_run_arguments, run_arguments
 
 if TYPE_CHECKING:
     from holt.api import Config
@@ -40,33 +30,18 @@ class Solve(ShowOne):
     )
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        allow_flags_between_words(parser)
         add = parser.add_argument
         add("kind", nargs="?", choices=("issue", "pr"), help="insist that REF is of this kind")
-        add("ref", metavar="REF", help="a URL, OWNER/REPO#N or a number")
-        add(
-            "--repo",
-            default="",
-            metavar="OWNER/REPO",
-            help="where a bare number is (default: origin)",
-        )
+        add_ref_arguments(parser)
         add(
             "--base",
             default="",
             metavar="BRANCH",
             help="the new pull request's base (default: the repository's)",
         )
-        add(
-            "-o",
-            "--out",
-            type=Path,
-            default=Path(DEFAULT_OUT),
-            metavar="DIR",
-            help=f"the output folder (default: {DEFAULT_OUT})",
-        )
         add_destination_arguments(parser, target=False)
         add("--dry-run", action="store_true", help="check and say what would be done; run no agent")
-        add_agent_arguments(parser)
+        add_run_arguments(parser)
 
     def take_action(self, parsed_args: Namespace) -> tuple[Sequence[str], Sequence[Any]]:
         from holt_plugins.github.refs import parse_ref
@@ -76,9 +51,7 @@ class Solve(ShowOne):
 
         root = Workspace.find(users_folder()).root
         ref = parse_ref(parsed_args.ref, root, parsed_args.repo)
-        request = RunRequest(
-            out=parsed_args.out.expanduser().resolve(), **agent_arguments(parsed_args)
-        )
+        request = RunRequest(**run_arguments(parsed_args))
         config = project_config(root, lambda text: None)  # the run repeats its warnings
         agent = choose_agent(request.agent, config, sandbox=request.sandbox, image=request.image)
         work = Assignment.fetch(ref, parsed_args.kind or "", parsed_args.base, root)

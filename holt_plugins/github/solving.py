@@ -48,7 +48,7 @@ class Assignment:
 
     def prepare(self, request: RunRequest, workspace: Path, branch: str) -> RunRequest:
         """Write the context and fetch the commit to start from. Return the request in full."""
-        context = request.out / "context"
+        context = request.out.expanduser().resolve() / "context"
         collect.write_context(context, self.ref, self.kind, self.files)
         issue = {"issue": str(self.ref), "branch": f"holt/fix-{self.ref.number}"}
         return dataclasses.replace(

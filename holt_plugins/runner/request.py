@@ -41,9 +41,17 @@ class RunRequest:
     metadata: Mapping[str, str] = field(default_factory=dict)
 
 
-def add_agent_arguments(parser: ArgumentParser) -> None:
-    """The flags that say who does the job, and how."""
+def add_run_arguments(parser: ArgumentParser) -> None:
+    """The flags that `run` and `solve` share: where the output goes, who does the job, and how."""
     add = parser.add_argument
+    add(
+        "-o",
+        "--out",
+        type=Path,
+        default=Path(DEFAULT_OUT),
+        metavar="DIR",
+        help=f"the output folder (default: ./{DEFAULT_OUT})",
+    )
     add(
         "--agent",
         "--agent-bundle",
@@ -71,9 +79,9 @@ def add_agent_arguments(parser: ArgumentParser) -> None:
     )
 
 
-def agent_arguments(parsed_args: Namespace) -> dict[str, Any]:
+def run_arguments(parsed_args: Namespace) -> dict[str, Any]:
     """Those flags, as fields of a `RunRequest`."""
-    names = ("agent", "image", "sandbox", "role", "mode", "log_level")
+    names = ("out", "agent", "image", "sandbox", "role", "mode", "log_level")
     return {name: getattr(parsed_args, name) for name in names} | {
         "env": parse_variables(parsed_args.env)
     }
