@@ -1,4 +1,4 @@
-"""Holt's own files: where they live, and how to write, lock and remove them safely."""
+"""Where holt's own files live, and how to read, write, lock and remove files safely."""
 
 import contextlib
 import fcntl
@@ -9,6 +9,8 @@ import sys
 import threading
 from collections.abc import Iterator
 from pathlib import Path
+
+from holt.errors import HoltError
 
 
 def holt_home() -> Path:
@@ -27,6 +29,17 @@ def private_folder(path: Path) -> Path:
         private_folder(path.parent)
         path.mkdir(mode=0o700, exist_ok=True)
     return path
+
+
+def read_up_to(path: Path | str, limit: int, what: str) -> bytes:
+    """Read a file that the user named. If it is too large, the result has `limit` + 1 bytes."""
+    try:
+        with open(path, "rb") as file:
+            return file.read(limit + 1)
+    except OSError as error:
+        raise HoltError(
+            f"cannot read {what}", f"{path}: {error.strerror}.", "Check the path."
+        ) from error
 
 
 def write_atomically(path: Path, data: bytes, mode: int = 0o600) -> None:
@@ -65,6 +78,16 @@ def locked_if_free(path: Path) -> Iterator[bool]:
         yield is_free
     finally:
         os.close(descriptor)
+
+
+@contextlib.contextmanager
+def own_folder(path: Path, in_use: HoltError) -> Iterator[None]:
+    """Make a folder if need be, and keep other processes out. Raise `in_use` if one is in it."""
+    path.mkdir(parents=True, exist_ok=True)
+    with locked_if_free(path) as is_free:
+        if not is_free:
+            raise in_use
+        yield
 
 
 def remove(path: Path) -> None:

@@ -11,6 +11,7 @@ import yaml
 
 from holt.config import yaml_syntax
 from holt.errors import HoltError
+from holt.files import read_up_to
 from holt.text import decode
 
 MAX_BYTES = 1024 * 1024
@@ -104,13 +105,7 @@ def suggestion(word: str, choices: Iterable[str]) -> str:
 
 
 def read_yaml(path: Path) -> YamlFile:
-    try:
-        with open(path, "rb") as file:
-            raw = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise HoltError(
-            f"cannot read {path.name}", f"{path}: {error.strerror}.", "Check the path."
-        ) from error
+    raw = read_up_to(path, MAX_BYTES, path.name)
     if len(raw) > MAX_BYTES:
         raise _too_big(path, f"It is larger than {MAX_BYTES // 1024} KiB.")
     document = YamlFile(path)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from holt.api import Blackboard, Command, HoltError, UsageError, Workspace
 from holt.blackboard.configs import Configs
+from holt.files import read_up_to
 from holt.jobs.secrets import Secrets
 from holt.text import from_bytes, readable
 from holt.workspace.scaffold import split_changes
@@ -89,13 +90,7 @@ def _amount(text: str) -> float:
 def _read_file(name: str) -> bytes:
     if name == "-":
         return sys.stdin.buffer.read(MAX_GOAL_BYTES + 1)
-    try:
-        with open(name, "rb") as file:
-            return file.read(MAX_GOAL_BYTES + 1)
-    except OSError as error:
-        raise HoltError(
-            "cannot read the goal file", f"{name}: {error.strerror}.", "Check the path."
-        ) from error
+    return read_up_to(name, MAX_GOAL_BYTES, "the goal file")
 
 
 def has_own_changes(

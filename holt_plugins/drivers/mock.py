@@ -6,6 +6,7 @@ from pathlib import Path
 
 from holt.api import Driver, HoltError, Outcome, Workbench
 from holt.config import values
+from holt.files import read_up_to
 from holt.text import first_line, tail, to_bytes
 from holt_plugins.drivers.fixture import MAX_FIXTURE_BYTES, Fixture, Operation, parse_fixture
 from holt_plugins.runner.settings import setting
@@ -65,8 +66,7 @@ def read_fixture(bench: Workbench, name: str) -> bytes:
     paths = [folder / name.removeprefix(at) for at, folder in places.items() if name.startswith(at)]
     for path in (*paths, root / Path(name).expanduser()):
         if path.is_file():
-            with open(path, "rb") as file:
-                return file.read(MAX_FIXTURE_BYTES + 1)
+            return read_up_to(path, MAX_FIXTURE_BYTES, "the mock fixture")
     raise HoltError(
         "mock fixture not found",
         f"There is no file {name}.",

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from holt.api import HoltError, NotFoundError, UsageError
 from holt.blackboard.records import now_ms
-from holt.files import is_plain_path, locked_if_free, write_atomically
+from holt.files import is_plain_path, own_folder, write_atomically
 from holt_plugins.forge.checkpoint import FILE_NAME, ID, Checkpoint
 
 ARCS = "tmp/arc"
@@ -83,14 +83,12 @@ def new_output(root: Path, out: Path | None) -> Output:
 def holding(folder: Path, plan: Path) -> Iterator[None]:
     """Make the folder ready, and keep other forges out of it."""
     _check(folder, plan)
-    folder.mkdir(parents=True, exist_ok=True)
-    with locked_if_free(folder) as is_free:
-        if not is_free:
-            raise HoltError(
-                "another forge is running",
-                f"It is writing to {folder}.",
-                "Wait for it, or choose another folder with --out.",
-            )
+    in_use = HoltError(
+        "another forge is running",
+        f"It is writing to {folder}.",
+        "Wait for it, or choose another folder with --out.",
+    )
+    with own_folder(folder, in_use):
         if not os.listdir(folder):  # a folder that holds the user's files must not hide them
             (folder / ".gitignore").write_text("*\n")
         for name in _SUBFOLDERS:

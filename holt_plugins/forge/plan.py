@@ -13,6 +13,7 @@ from typing import NamedTuple
 from markdown_it.token import Token
 
 from holt.api import HoltError
+from holt.files import read_up_to
 from holt.text import first_line, readable
 from holt_plugins.forge import markdown, quotes
 
@@ -78,13 +79,7 @@ class Plan:
 
 
 def read_plan(path: Path) -> Plan:
-    try:
-        with open(path, "rb") as file:
-            data = file.read(MAX_PLAN_BYTES + 1)
-    except OSError as error:
-        raise HoltError(
-            "cannot read the plan", f"{path}: {error.strerror}.", "Check the path."
-        ) from error
+    data = read_up_to(path, MAX_PLAN_BYTES, "the plan")
     if len(data) > MAX_PLAN_BYTES:
         raise _too_large(f"{MAX_PLAN_BYTES >> 20} MiB")
     plan = Plan(readable(path.name), data)

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from holt.api import HoltError
-from holt.files import holt_home, locked_if_free, private_folder, write_atomically
+from holt.files import holt_home, own_folder, private_folder, write_atomically
 from holt_plugins.runner import plain_files
 from holt_plugins.runner.spec import MANIFEST, PATCH, SUMMARY
 
@@ -87,14 +87,12 @@ def claim(
             "It must be a folder of its own: not a file, the workspace or the context folder.",
             "Name a new or empty folder with --out.",
         )
-    path.mkdir(parents=True, exist_ok=True)
-    with locked_if_free(path) as is_free:
-        if not is_free:
-            raise HoltError(
-                "the output folder is in use",
-                f"Another run is writing to {path}.",
-                "Wait for it, or give this run a folder of its own with --out.",
-            )
+    in_use = HoltError(
+        "the output folder is in use",
+        f"Another run is writing to {path}.",
+        "Wait for it, or give this run a folder of its own with --out.",
+    )
+    with own_folder(path, in_use):
         is_inside = context is not None and context.is_relative_to(path)
         kept = context.relative_to(path).parts[0] if context and is_inside else ""
         folder = OutputFolder(path, kept)
