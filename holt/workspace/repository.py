@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from holt.workspace.git import Git
 
 FALLBACK_IDENTITY = ("Holt", "holt@localhost")
+_NO_HOOKS = ("-c", f"core.hooksPath={os.devnull}")
 
 
 @dataclass(frozen=True)
@@ -96,17 +97,27 @@ class Workspace:
         return name + (f" <{email}>" if email else "")
 
     def _snapshot(self, ref: str) -> str:
-        """Commit the working tree as it stands, through a private index, and keep it at `ref`."""
-        head = self.head()
-        with tempfile.TemporaryDirectory(prefix="holt-") as scratch:
-            index = Path(scratch, "index")
-            if (users_index := self._git_path("index")).exists():
-                shutil.copy2(users_index, index)
-            git = self._git.with_env(GIT_INDEX_FILE=index, **self._identity())
-            git("-c", "core.splitIndex=false", "add", "--all")
-            tree = git("-c", "core.splitIndex=false", "write-tree")
-        parents = ["-p", head] if head else []
+        """Commit the working tree as it stands, and keep it at `ref`."""
         message = "Uncommitted work, as it stood when the goal was set"
-        commit = git("commit-tree", "--no-gpg-sign", *parents, "-m", message, tree)
-        git("-c", f"core.hooksPath={os.devnull}", "update-ref", ref, commit)
+        with tempfile.TemporaryDirectory(prefix="holt-") as scratch:
+            git = self._git.with_env(**self._identity())
+            commit = self._commit_as_it_stands(git, Path(scratch, "index"), self.head(), message)
+        git(*_NO_HOOKS, "update-ref", ref, commit)
         return commit
+
+    def _commit_as_it_stands(
+        self, git: "Git", index: Path, head: str, message: str, *, unless_tree: str = ""
+    ) -> str:
+        """`head` plus all that is uncommitted, staged in `index` and not in the user's own.
+
+        If that comes to `unless_tree`, no commit is made and the result is `head`.
+        """
+        if (users_index := self._git_path("index")).exists():
+            shutil.copy2(users_index, index)
+        git = git.with_env(GIT_INDEX_FILE=index)
+        privately = ("-c", "core.splitIndex=false", *_NO_HOOKS)
+        git(*privately, "add", "--all")
+        if (tree := git(*privately, "write-tree")) == unless_tree:
+            return head
+        parents = ["-p", head] if head else []
+        return git("commit-tree", "--no-gpg-sign", *parents, "-m", message, tree)

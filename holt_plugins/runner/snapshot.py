@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import shutil
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -149,19 +148,14 @@ def _commit_changes(store: Store, head: str, scratch: Path, say: Callable[[str],
     """`head` plus what is uncommitted. The user's git stages it, in our index and objects."""
     source = store.workspace
     index, objects = scratch / "index", scratch / "objects"
-    if (theirs := source._git_path("index")).exists():
-        shutil.copy2(theirs, index)
     (objects / "info").mkdir(parents=True)
     (objects / "info/alternates").write_bytes(os.fsencode(source._git_path("objects")) + b"\n")
-    git = source._git.with_env(GIT_INDEX_FILE=index, GIT_OBJECT_DIRECTORY=objects, **_AUTHOR)
-    quietly = ("-c", "core.splitIndex=false", "-c", f"core.hooksPath={os.devnull}")
-    git(*quietly, "add", "--all")
-    tree = git(*quietly, "write-tree")
-    if tree == store.tree_of(head):
-        return head
-    commit = git(
-        "commit-tree", "--no-gpg-sign", *(["-p", head] if head else []), "-m", _MESSAGE, tree
+    git = source._git.with_env(GIT_OBJECT_DIRECTORY=objects, **_AUTHOR)
+    commit = source._commit_as_it_stands(
+        git, index, head, _MESSAGE, unless_tree=store.tree_of(head)
     )
+    if commit == head:
+        return head
     wanted = f"{commit}\n" + (f"^{head}\n" if head else "")
     git(
         "pack-objects", "--quiet", "--revs", store.path / "objects/pack/pack", stdin=wanted.encode()

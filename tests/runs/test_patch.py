@@ -5,6 +5,7 @@ import shutil
 import unittest
 from unittest import mock
 
+from holt.api import Workspace
 from holt_plugins.runner import patch, snapshot
 from holt_plugins.runner.request import RunRequest
 from holt_plugins.runner.run import run_once
@@ -60,6 +61,17 @@ class PatchTest(RunTest):
         self.assertIn("Including your uncommitted changes", self.stderr)
         self.apply_as_advised()
         self.assertEqual((self.root / "README").read_text(), "edited\ns\nu\n")
+
+    def test_neither_kind_of_snapshot_runs_the_users_hooks(self):
+        (hook := self.root / ".git/hooks/post-index-change").parent.mkdir(exist_ok=True)
+        hook.write_text(f"#!/bin/sh\ntouch {self.scratch}/hooked\n")
+        hook.chmod(0o755)
+        self.project.write({"README": "edited\n"})
+        self.run_script("grep edited README")
+        with self.project.entered():
+            commit = Workspace(self.root)._snapshot("refs/holt/test")
+        self.assertEqual(self.git("show", f"{commit}:README"), "edited")
+        self.assertFalse((self.scratch / "hooked").exists())
 
     def test_a_repository_with_no_commit(self):
         self.git("update-ref", "-d", "HEAD")
