@@ -103,13 +103,12 @@ class Info(ShowOne):
 
     def take_action(self, parsed_args: Namespace) -> tuple[Sequence[str], Sequence[Any]]:
         from holt.api import Config
-        from holt_plugins.bundles import archive, reference
+        from holt_plugins.bundles import archive
         from holt_plugins.runner.choice import driver_for
 
         driver, options = driver_for(parsed_args.agent, Config(), os.environ)
         fields: dict[str, Any] = {"name": parsed_args.agent, "driver": driver}
         if "bundle" in options:
-            reference.resolve(options["bundle"], Path.cwd(), os.environ)  # or say what is wrong
             fields |= _whereabouts(options["bundle"])
             if fields["status"] in ("cached", "local"):
                 bundle = archive.inspect(Path(fields["path"]))

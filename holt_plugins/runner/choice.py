@@ -11,7 +11,7 @@ from holt.config.loader import load_config
 from holt.config.location import CONFIG_NAMES, config_path
 from holt.config.yaml_file import read_yaml, suggestion
 from holt_plugins.bundles import aliases
-from holt_plugins.bundles.reference import DEFAULT, is_location
+from holt_plugins.bundles.reference import DEFAULT, is_location, resolve
 from holt_plugins.runner.settings import setting
 from holt_plugins.sandboxes.bwrap import why_unusable
 
@@ -108,13 +108,18 @@ def driver_for(
     if reference in drivers:
         return reference, {}
     if os.path.isfile(path := os.path.expanduser(reference)) or is_location(reference):
-        return "bundle", {"bundle": reference if "://" in reference else os.path.abspath(path)}
+        return _bundle(reference if "://" in reference else os.path.abspath(path), environ)
     installed = aliases.read(environ)
     if reference in installed:
-        return "bundle", {"bundle": reference}
+        return _bundle(reference, environ)
     known = [DEFAULT, *sorted(drivers), *config.agents, *installed]
     raise NotFoundError(
         f"unknown agent '{reference}'",
         f"It is no file, URL, driver, alias or agent of holt.yml{suggestion(reference, known)}.",
         "See what there is:\n  holt agent list\n  holt plugins",
     )
+
+
+def _bundle(reference: str, environ: Mapping[str, str]) -> tuple[str, dict[str, str]]:
+    resolve(reference, Path.cwd(), environ)  # or say what is wrong with it
+    return "bundle", {"bundle": reference}

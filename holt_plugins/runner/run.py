@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from holt import plugins
-from holt.api import Agent, Config, Driver, HoltError, Outcome, Task, Workbench
+from holt.api import Agent, Driver, HoltError, Outcome, Task, Workbench
 from holt.durations import format_duration
 from holt.jobs.job import Job, JobResult
 from holt.jobs.runner import failure_from
@@ -70,6 +70,10 @@ class _Run:
             **({"issue": spec.issue} if spec.issue else {}),
             **request.metadata,
         }
+        # Before the output folder is claimed, so that a typing error leaves it as it was.
+        self._config = project_config(self._root, self._warn)
+        self._agent = self._choose_agent()
+        self._heartbeat = brief.seconds_from("HEARTBEAT_SECONDS", self._environ) or _HEARTBEAT
 
     def _warn(self, text: str) -> None:
         if len(self._report.warnings) < _MOST_WARNINGS:
@@ -94,6 +98,23 @@ class _Run:
             name=readable(request.name) or spec.name or f"adhoc-{os.getpid()}",
             artifacts={**spec.artifacts, **dict.fromkeys(request.required, True)},
         )
+
+    def _choose_agent(self) -> Agent:
+        request, environ = self._request, self._environ
+        agent = choose_agent(
+            request.agent,
+            self._config,
+            sandbox=request.sandbox,
+            image=request.image,
+            writable=True,
+            environ=environ,
+        )
+        agent = brief.instructed(agent, request, self._spec, environ)
+        if self._spec.max_steps and not brief.counts_steps(agent):
+            self._warn("holt cannot count this agent's steps, so only it can keep to max_steps")
+        self._report.secrets = Secrets.of([agent], environ)
+        self._report.metadata |= {"agent": agent.driver, "sandbox": agent.sandbox}
+        return agent
 
     def to_the_end(self) -> RunResult:
         request, report = self._request, self._report
@@ -122,23 +143,8 @@ class _Run:
         )
 
     def _work(self, out: output.OutputFolder) -> None:
-        request, report, environ = self._request, self._report, self._environ
-        config = project_config(self._root, self._warn)
-        agent = choose_agent(
-            request.agent,
-            config,
-            sandbox=request.sandbox,
-            image=request.image,
-            writable=True,
-            environ=environ,
-        )
-        agent = brief.instructed(agent, request, self._spec, environ)
-        if self._spec.max_steps and not brief.counts_steps(agent):
-            self._warn("holt cannot count this agent's steps, so only it can keep to max_steps")
-        heartbeat = brief.seconds_from("HEARTBEAT_SECONDS", environ) or _HEARTBEAT
-        report.secrets = Secrets.of([agent], environ)
-        report.metadata |= {"agent": agent.driver, "sandbox": agent.sandbox}
-        with snapshot_of(self._root, self._say, environ, request.commit) as snapshot:
+        request, report, agent = self._request, self._report, self._agent
+        with snapshot_of(self._root, self._say, self._environ, request.commit) as snapshot:
             report.base = {
                 "commit": snapshot.head,
                 "tree": snapshot.runner.store.tree_of(snapshot.base),
@@ -146,17 +152,16 @@ class _Run:
                 "uncommitted_changes": snapshot.has_uncommitted_changes,
             }
             report.metadata |= snapshot.runner.prepare(agent, self._while_preparing)
-            job = self._job(snapshot, agent, config, out)
+            job = self._job(snapshot, out)
             report.write(out, "running")
-            attendant = Attendant(self._progress, heartbeat, verbatim=request.log_level == "debug")
+            is_debug = request.log_level == "debug"
+            attendant = Attendant(self._progress, self._heartbeat, verbatim=is_debug)
             result = attendant.run(snapshot.runner, job, _with_prompts_saved(agent.driver))
             report.is_interrupted = bool(attendant.stop.reason)
             self._collect(snapshot, result, out)
 
-    def _job(
-        self, snapshot: Snapshot, agent: Agent, config: Config, out: output.OutputFolder
-    ) -> Job:
-        request, spec, folder = self._request, self._spec, snapshot.folder
+    def _job(self, snapshot: Snapshot, out: output.OutputFolder) -> Job:
+        request, spec, agent, folder = self._request, self._spec, self._agent, snapshot.folder
         redacted = dataclasses.replace(spec, goal=self._report.secrets.redact(spec.goal))
         brief.fill_input(folder / "input", redacted, self._context, out.path, self._warn)
         (folder / "output").mkdir()
@@ -169,7 +174,7 @@ class _Run:
             id=folder.name,
             agent=agent,
             # `protect` guards a team's gates. Here the user reads the patch.
-            config=dataclasses.replace(config, protect=()),
+            config=dataclasses.replace(self._config, protect=()),
             task=Task(claim_type="exclusive", goal=spec.goal, mode=request.mode, role=request.role),
             base=snapshot.base,
             start=snapshot.base,

@@ -93,10 +93,21 @@ output:
         manifest = self.run_script(script, "-s", spec, status=1)
         self.assertEqual(manifest["error"], "the agent did not write the required link")
 
-    def test_an_error_before_the_job_replaces_an_earlier_success(self):
+    def test_a_typing_error_leaves_the_earlier_output_alone(self):
         self.run_script("touch new")
-        self.fails("unknown agent 'mokc'", "run", "-g", "x", "--agent", "mokc")
-        self.assertIn("did you mean 'mock'", self.manifest()["error"])
+        before = contents(self.out)
+        for title, flags in [
+            ("unknown agent 'mokc'", ("--agent", "mokc")),
+            ("agent bundle not found", ("--agent", "./agnet.tar.gz")),
+            ("unknown sandbox", ("--agent", "mock", "--sandbox", "bwarp")),
+        ]:
+            self.fails(title, "run", "-g", "x", *flags)
+            self.assertEqual(contents(self.out), before)
+
+    def test_an_agent_that_cannot_start_replaces_an_earlier_success(self):
+        self.run_script("touch new")
+        self.fails("invalid agent bundle", "run", "-g", "x", "--agent", self.saved("bad.tgz", "x"))
+        self.assertIn("invalid agent bundle", self.manifest()["error"])
         self.assertEqual((self.manifest()["outcome"], self.output("diff.patch")), ("failure", ""))
 
     def start_hanging(self):
