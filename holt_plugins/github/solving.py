@@ -47,9 +47,8 @@ class Assignment:
             return cls(ref, kind, goal_for_issue(ref, issue), files, target, client.token)
 
     def prepare(self, request: RunRequest, workspace: Path, branch: str) -> RunRequest:
-        """Write the context and fetch the commit to start from. Return the request in full."""
+        """Fetch the commit to start from. Return the request in full."""
         context = request.out.expanduser().resolve() / "context"
-        collect.write_context(context, self.ref, self.kind, self.files)
         issue = {"issue": str(self.ref), "branch": f"holt/fix-{self.ref.number}"}
         return dataclasses.replace(
             request,
@@ -58,6 +57,7 @@ class Assignment:
             workspace=workspace,
             commit=self._fetch_start(workspace, branch),
             context=context,
+            write_context=lambda: collect.write_context(context, self.ref, self.kind, self.files),
             mode=request.mode or ("pr-fix" if self.kind == "pr" else "solve"),
             metadata=issue if self.kind == "issue" else {},
         )

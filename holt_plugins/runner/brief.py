@@ -114,7 +114,8 @@ def standard_variables(request: RunRequest, root: Path) -> dict[str, str]:
 def context_folder(request: RunRequest) -> Path | None:
     if request.context is None:
         return None
-    if not (folder := request.context.expanduser().resolve()).is_dir():
+    folder = request.context.expanduser().resolve()
+    if not (folder.is_dir() or request.write_context):
         raise NotFoundError(
             "context folder not found", f"{request.context} is not a folder.", "Check the path."
         )

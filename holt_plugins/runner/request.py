@@ -3,7 +3,7 @@
 import os
 import re
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -20,7 +20,8 @@ class RunRequest:
     """With no `workspace`, it is the repository that holds the current folder, or that folder.
 
     `commit` replaces its working tree as the base. `required` adds to the spec's required
-    artifacts, and `metadata` to the manifest's.
+    artifacts, and `metadata` to the manifest's. `write_context` makes the `context` folder, once
+    the output folder is the run's own.
     """
 
     goal: str = ""
@@ -29,6 +30,7 @@ class RunRequest:
     workspace: Path | None = None
     commit: str = ""
     context: Path | None = None
+    write_context: Callable[[], None] | None = None
     out: Path = Path(DEFAULT_OUT)
     agent: str = ""
     image: str = ""

@@ -144,6 +144,8 @@ class _Run:
 
     def _work(self, out: output.OutputFolder) -> None:
         request, report, agent = self._request, self._report, self._agent
+        if request.write_context:
+            request.write_context()
         with snapshot_of(self._root, self._say, self._environ, request.commit) as snapshot:
             report.base = {
                 "commit": snapshot.head,

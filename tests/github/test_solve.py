@@ -109,6 +109,13 @@ class SolveTest(GitHubTest):
         self.fails("you cannot push", "solve", "1")
         self.assertEqual((self.users_files(), self.server.writes()), (before, []))
 
+    def test_a_refused_output_folder_gets_no_context(self):
+        self.hub.add_issue()
+        self.play({})
+        self.project.commit({"src/mine.py": ""})
+        self.fails("the output folder holds other files", "solve", "1", "--out", "src")
+        self.assertEqual(self.git("status", "--porcelain"), "")
+
     def test_failed_empty_or_protected_work_is_not_published(self):
         self.hub.add_issue()
         self.play({"greeting.txt": "hi\n"}, success=False)
