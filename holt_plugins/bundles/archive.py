@@ -88,7 +88,8 @@ def inspect(path: Path, label: str = "", unpack_to: Path | None = None) -> Bundl
     raise HoltError(
         "invalid agent bundle",
         f"{label or path}: {why}.",
-        "docs/bundles.md describes the format. To make one:\n  tar -czf agent.tar.gz -C FOLDER .",
+        f"A bundle holds manifest.json and the program {ENTRY}. To make one:\n"
+        "  tar -czf agent.tar.gz -C FOLDER .",
     )
 
 

@@ -66,6 +66,10 @@ _SCHEMA = Schema(
     },
     extra=REMOVE_EXTRA,
 )
+_EXAMPLE = """
+  {"version": "v1",
+   "operations": [{"type": "write_file", "path": "a.txt", "content": "hello"}],
+   "outcome": {"success": true, "result_text": "Add a.txt"}}"""
 
 
 def parse_fixture(data: bytes, name: str) -> Fixture:
@@ -80,9 +84,7 @@ def parse_fixture(data: bytes, name: str) -> Fixture:
         why = str(error)
     else:
         return Fixture([Operation(**it) for it in keys.get("operations", ())], **keys["outcome"])
-    raise HoltError(
-        "invalid mock fixture", f"{name}: {why}.", "docs/bundles.md describes the format."
-    )
+    raise HoltError("invalid mock fixture", f"{name}: {why}.", f"For example:{_EXAMPLE}")
 
 
 def _without_nulls(fields: dict[str, Any]) -> dict[str, Any]:

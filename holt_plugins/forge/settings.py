@@ -98,7 +98,7 @@ def load_settings(root: Path, warn: Callable[[str], None]) -> Settings:
     keys = file.check(_FORGE, written, ("forge",)) or {}
     entries = written.get("specialists") if isinstance(written, dict) else None
     specialists = _specialists(file, entries or {})
-    file.raise_problems("Correct those lines. docs/forge.md describes every key of `forge`.")
+    file.raise_problems("Correct those lines, or remove them: every key of `forge` is optional.")
     for warning in file.warnings:
         warn(warning)
     if "max_total_agents" in keys:

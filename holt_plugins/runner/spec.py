@@ -89,6 +89,12 @@ _SCHEMA = {
     "output": {"artifacts": list},
     "constraints": {"timeout": v.duration, "max_steps": v.count},
 }
+_EXAMPLE = """
+  metadata: {name: fix-division}
+  goal: {description: Fix the division by zero., issue_id: 123}
+  context: {env: {STRICT: "1"}}
+  output: {artifacts: [{path: report.md, required: true}]}
+  constraints: {timeout: 10m, max_steps: 50}"""
 
 
 def read_spec(path: Path, warn: Callable[[str], None]) -> Spec:
@@ -102,7 +108,7 @@ def read_spec(path: Path, warn: Callable[[str], None]) -> Spec:
         file.check(_ARTIFACT, item, ("output", "artifacts", index))
         for index, item in enumerate(_listed_artifacts(data))
     ]
-    file.raise_problems("Correct those lines. docs/run.md describes every key.")
+    file.raise_problems(f"Correct those lines. Only the goal is required. For example:{_EXAMPLE}")
     for warning in file.warnings:
         warn(warning)
     constraints = keys.get("constraints", {})

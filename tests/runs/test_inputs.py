@@ -8,6 +8,7 @@ import yaml
 from holt.api import Agent, Config
 from holt_plugins.runner import brief
 from holt_plugins.runner.choice import choose_agent
+from holt_plugins.runner.spec import read_spec
 from holt_plugins.runner.request import RunRequest, parse_variables
 from holt_plugins.runner.spec import Spec, read_spec
 from tests.jobs.servers import serve
@@ -246,6 +247,8 @@ output:
 context: {env: {A: [1]}}
 """
         stderr = self.fails("invalid task.yaml", "run", "-s", self.saved("task.yaml", text))
+        example = self.saved("example.yaml", stderr.partition("For example:")[2])
+        self.assertEqual(read_spec(example, self.fail).required, ["report.md"])
         for problem in (
             ":1: goal.description: this key is required",
             "did you mean 'description'",

@@ -95,8 +95,10 @@ class FixtureTest(unittest.TestCase):
             with self.assertRaises(HoltError) as caught:
                 parse_fixture(json.dumps(self.GOOD | change).encode(), "f")
             self.assertIn(cause, caught.exception.explanation)
-        with self.assertRaisesRegex(HoltError, "line 2 column 1"):
+        with self.assertRaisesRegex(HoltError, "line 2 column 1") as caught:
             parse_fixture(b"{\n", "f")
+        example = caught.exception.next_steps.partition("For example:")[2]
+        self.assertTrue(parse_fixture(example.encode(), "f").operations)
 
 
 class MockInATeamTest(JobTest):
