@@ -26,7 +26,7 @@ def project_config(root: Path, warn: Callable[[str], None]) -> Config:
         return Config()
     file = read_yaml(config_path(root))
     if isinstance(top := file.data or {}, dict) and "agents" not in top:
-        if unread := sorted(top.keys() - {"version", "sandbox", "forge"}):
+        if unread := sorted(top.keys() - {"version", "sandbox", "services", "forge"}):
             warn(f"{file.path.name} has no `agents`, so these are ignored: {', '.join(unread)}")
         return Config(sandbox=str(top.get("sandbox") or Config.sandbox).lower())
     config = load_config(root, warn)

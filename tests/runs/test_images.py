@@ -1,12 +1,14 @@
 """Runs in Docker: any image works as it is, unless a bundle needs a program that it lacks."""
 
 import re
+from unittest import mock
 
 from holt.containers import images
 from holt.containers.engine import Engine
 from tests.containers import BASE, BUSYBOX, docker, needs_docker, unique
 from tests.jobs.base import JobTest
 from tests.jobs.servers import Recorder, serve
+from tests.models import KEY
 from tests.runs.base import RunTest, member, operation
 from tests.support import check
 
@@ -38,6 +40,18 @@ class ImageTest(RunTest, JobTest):
         self.assertEqual(
             self.run_holt("--agent", "mock", "-c", context, "-i", BUSYBOX)["changed_files"], 1
         )
+
+    def test_the_relays_image_can_be_named_without_a_team(self):
+        self.project.commit({"holt.yml": f"services: {{orchestrator: {{base_image: {BASE}}}}}"})
+        self.env["ANTHROPIC_API_KEY"] = KEY
+
+        def never_pulled(engine, name, *_):
+            self.assertIn(name, (BASE, BUSYBOX))
+            return images.find(engine, name)
+
+        with mock.patch.object(images, "obtain", never_pulled):
+            manifest = self.run_script('test -n "$ANTHROPIC_BASE_URL"', "--image", BUSYBOX)
+        self.assertEqual((manifest["outcome"], manifest["warnings"]), ("success", []))
 
     def test_setup_runs_again_when_a_tag_moves(self):
         agent, tag = check("cat built"), f"holt-test:{unique()}"

@@ -53,12 +53,15 @@ class Sidecars:
         return self._start_in(python, launch, cleanup)
 
     def _python_image(self) -> str:
-        from holt.config.loader import load_config
+        from holt.config.location import config_path
+        from holt.config.yaml_file import read_yaml
 
-        try:
-            return load_config(self._workspace).orchestrator_base_image
-        except HoltError:  # a single run needs no holt.yml
-            return Config().orchestrator_base_image
+        # Not `load_config`: a single run needs no holt.yml, nor a team in it.
+        with contextlib.suppress(HoltError, KeyError, TypeError):
+            services = read_yaml(config_path(self._workspace)).data["services"]
+            if name := services["orchestrator"]["base_image"]:
+                return str(name).strip()
+        return Config().orchestrator_base_image
 
     def _start_in(self, image: Image, launch: Launch, cleanup: contextlib.ExitStack) -> str:
         program = Path(tunnel.__file__).read_text()
