@@ -6,11 +6,14 @@ import shlex
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from holt import plugins
 from holt.api import Command, HoltError, Lister, NotFoundError, ShowOne, UsageError
 from holt_plugins.runner.download import shown
+
+if TYPE_CHECKING:
+    from holt.api import Config
 
 _MAX_NAME_BYTES = 100
 
@@ -98,15 +101,18 @@ class Info(ShowOne):
             metavar="NAME",
             nargs="?",
             default="default",
-            help="`default`, a driver, or a bundle's alias, path or URL",
+            help="`default`, a driver, an agent of holt.yml, or a bundle's alias, path or URL",
         )
 
     def take_action(self, parsed_args: Namespace) -> tuple[Sequence[str], Sequence[Any]]:
-        from holt.api import Config
         from holt_plugins.bundles import archive
         from holt_plugins.runner.choice import driver_for
 
-        driver, options = driver_for(parsed_args.agent, Config(), os.environ)
+        config = self._project_config()
+        if agent := config.agents.get(parsed_args.agent):
+            driver, options = agent.driver, agent.options
+        else:
+            driver, options = driver_for(parsed_args.agent, config, os.environ)
         fields: dict[str, Any] = {"name": parsed_args.agent, "driver": driver}
         if "bundle" in options:
             fields |= _whereabouts(options["bundle"])
@@ -115,9 +121,20 @@ class Info(ShowOne):
                 fields |= {"title": bundle.field("name"), "version": bundle.field("version")}
                 fields["needs"] = bundle.programs + ["claude"] * bundle.uses_claude_code
         elif program := getattr(plugins.load(plugins.DRIVERS, driver), "program", None):
-            described = program.describe(os.environ)
+            described = program.describe(os.environ, agent)
             fields |= {"title": described.pop("name"), **described}
         return list(fields), list(fields.values())
+
+    def _project_config(self) -> "Config":
+        from holt.api import Config
+        from holt_plugins.runner.choice import project_config
+        from holt_plugins.runner.snapshot import workspace_root
+
+        try:
+            return project_config(workspace_root(None), lambda text: None)
+        except HoltError as error:
+            self.warn(f"{error.title}, so its agents are not known.")
+            return Config()
 
 
 def _checked_alias(name: str) -> str:

@@ -194,3 +194,15 @@ class TeamTest(RunTest):
         result = self.forage("the goal")
         self.assertEqual(self.show(result, "a"), "a\nmore")
         self.assertEqual(self.git("diff", "--name-only", self.base, result["branch"]), "a")
+
+
+class InfoTest(RunTest):
+    def test_it_knows_the_agents_of_holt_yml(self):
+        bids = {"bids": {"*": "claim"}}
+        packed = {"driver": "bundle", "bundle": str(self.bundle("true")), **bids}
+        self.team({"Packed": packed, "Coder": {"driver": "codex", "program": "pinned", **bids}})
+        self.assertEqual(self.json("agent", "info", "Packed")["title"], "stub")
+        self.assertEqual(self.json("agent", "info", "Coder")["status"], "auto-install is off")
+        self.assertIn("mean 'Coder'", self.fails("unknown agent", "agent", "info", "Codr"))
+        self.project.write({"holt.yml": "agents: ["})
+        self.assertIn("invalid holt.yml", self.holt("agent", "info", "default").stderr)
