@@ -24,6 +24,11 @@ _TOKEN_HELPER = (
     """!f() { printf 'username=x-access-token\\npassword=%s\\n' "$HOLT_PUSH_TOKEN"; }; f"""
 )
 _USER_INFO = re.compile(r"(?<=://)[^/\s]*@")
+_LOG_IN = "Holt cannot ask for a password. Export GIT_TOKEN, or give git a credential helper."
+_CHECK_ACCESS = (
+    "Check the address, that your token or key may write there, and the branch's "
+    "protection rules. If someone pushed just now, simply publish again."
+)
 
 
 @dataclass(frozen=True)
@@ -131,11 +136,11 @@ class PrivateClone:
         """Run a command that reaches the remote."""
         done = self.git.run(*args, check=False)
         if done.returncode:
+            lacks_login = not self.remote.token and b"terminal prompts disabled" in done.stderr
             raise GitError(
                 f"cannot {doing} {self.remote}",
                 self.remote.redact(tail(done.stderr, 2000)).strip(),
-                "Check the address, that your token or key may write there, and the branch's "
-                "protection rules. If someone pushed just now, simply publish again.",
+                _LOG_IN if lacks_login else _CHECK_ACCESS,
             )
         return os.fsdecode(done.stdout)
 

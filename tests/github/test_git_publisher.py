@@ -16,7 +16,8 @@ class GitPublisherTest(GitHubTest):
                 "commit_message": "Say hi",
             }
         )
-        self.refused("cannot read", provider="git")  # the GitHub token is not for any remote
+        said = self.refused("cannot read", provider="git")  # the GitHub token is not for any remote
+        self.assertIn("Export GIT_TOKEN", said)
         self.env["GIT_TOKEN"] = TOKEN
         done = self.push()
         self.assertEqual(
