@@ -73,6 +73,12 @@ def plan_push(clone: PrivateClone, work: Publication, base_tip: str, chosen: str
         return None
     tip = clone.fetch(f"refs/heads/{branch}")
     if _holds(clone, tip, work):
+        if work.patch and _was_for_another_base(clone, work, tip, base_tip):
+            LOG.warning(
+                "Warning: %s was made for another base, whose commits come with it. "
+                "To leave them out, choose a new --branch.",
+                branch,
+            )
         return Push(branch, tip, tip, base_tip)
     builds_on_tip = bool(chosen) or (
         not clone.contains(base_tip, tip) and clone.contains(work.metadata.get("base", ""), tip)
@@ -120,6 +126,15 @@ def _holds(clone: PrivateClone, tip: str, work: Publication) -> bool:
         return clone.contains(tip, work.commit)
     trailers = "--format=%(trailers:key=Holt-Change,valueonly)"
     return change_id(work) in clone.git("log", f"-{_RECENT_COMMITS}", trailers, tip).split()
+
+
+def _was_for_another_base(clone: PrivateClone, work: Publication, tip: str, base_tip: str) -> bool:
+    """An attempt's parent was the tip of its base. A shallow history cannot tell whose."""
+    if not base_tip or clone.git("rev-parse", "--is-shallow-repository") == "true":
+        return False
+    attempt = ("--all-match", f"--grep=^Holt-Change: {change_id(work)}", "--grep=^Holt-Tree: ")
+    parent = clone.git("log", "-1", "--format=%P", "--basic-regexp", *attempt, tip)
+    return bool(parent) and not clone.contains(base_tip, parent)
 
 
 def _commit_patch(clone: PrivateClone, work: Publication, parent: str, *, is_attempt: bool) -> str:

@@ -59,6 +59,17 @@ class GitPublisherTest(GitHubTest):
         self.assertEqual(self.hub.git("show", "main:list").split(), list("aBcdE"))
         self.assertEqual(self.push("--branch", "main")["actions"], ["no_op"])
 
+    def test_a_branch_made_for_another_base_is_not_reused_in_silence(self):
+        self.git("push", "--quiet", self.bare, "main:develop")
+        self.git("remote", "set-url", "origin", self.bare)
+        self.someone_pushes("main", {"only-on-main": "x"})
+        self.output()
+        self.push()
+        self.someone_pushes("main", {"later": "x"})
+        again = ("publish", "-p", "git", "-o", self.out, "--target")
+        self.assertNotIn("Warning", self.holt(*again, "origin:main").stderr)
+        self.assertIn("made for another base", self.holt(*again, "origin:develop").stderr)
+
     def test_a_run_on_a_subfolder_changes_that_folder(self):
         self.output(base={"directory": "docs"})
         self.push("--target", self.bare, "--branch", "docs")
