@@ -51,6 +51,10 @@ class Relaying(AccessTest):
             [f"Bearer {KEY}", relay.key, f"localhost:{api.port}"],
         )
 
+    def test_the_dummy_holds_no_word_of_a_passphrase(self):
+        relay = self.access().relay(serve(self).url, "correct-horse-battery-staple-for-the-gateway")
+        self.assertRegex(relay.key, r"^holt-dummy-\w+$")
+
     def test_it_talks_to_one_upstream_and_only_for_the_holder_of_the_dummy(self):
         other = serve(self)
         api = serve(self, lambda request: request.reply(status=307, Location=other.url))

@@ -15,8 +15,8 @@ from holt.jobs.network.hosts import LOOPBACK, AllowedHosts
 if TYPE_CHECKING:
     from holt.jobs.network.gateway import Gateway
 
-# Such as `sk-` or `sk-xyz-api03-`: short words, which say what kind of key follows.
-_KEY_PREFIX = re.compile(r"(?:[a-z]{2,8}\d{0,2}[-_]){1,3}(?=.{16})")
+# Such as `sk-` or `sk-xyz-api03-`, which say what kind of key follows. Other words may be secret.
+_KEY_PREFIX = re.compile(r"sk[-_](?:[a-z]{2,8}\d{0,2}[-_]){0,2}(?=.{16})")
 _MAX_NOTES = 200
 
 
