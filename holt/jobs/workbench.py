@@ -45,6 +45,7 @@ class Workbench:
         self._job = stage.job
         self._store = stage.store
         self._deadline: float | None = None
+        self._noted: set[str] = set()
 
     def locate(self, share: Share) -> str:
         """Where a process will find a share that is passed to `execute`."""
@@ -53,6 +54,11 @@ class Workbench:
     def progress(self, text: str) -> None:
         """Say what the agent is doing, in the job's log and to whoever is watching."""
         self._stage.log.progress(text)
+
+    def _note_once(self, text: str) -> None:
+        if text not in self._noted:
+            self._noted.add(text)
+            self.progress(text)
 
     def prompts(self) -> Prompts:
         """What to tell a model about this job: the standing rules, and the work at hand."""

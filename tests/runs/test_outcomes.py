@@ -49,6 +49,10 @@ class OutcomeTest(RunTest):
         self.assertEqual(self.output("evidence/execution.log"), "said\n")
         self.assertEqual(os.listdir(self.scratch / "state/runs"), ["lock"])
 
+    def test_an_unknown_mode_is_noted_once(self):
+        self.run_script("true", "--mode", "mine")
+        self.assertEqual(self.stderr.count("mode 'mine' adds nothing"), 1)
+
     def test_the_exit_status_follows_the_outcome(self):
         for script, status, outcome, error in [
             ("echo broke >&2; kill -SEGV $$", 1, "failure", "broke"),

@@ -91,7 +91,7 @@ def _mode(bench: "Workbench", library: _Library) -> str:
         return "review" if bench.task.claim_type == "review" else "solve"
     # Not an error: a bundle may give its own meaning to a mode.
     if mode not in (known := library.choices(r"modes/([^/]+)/.+\.md")):
-        bench.progress(f"mode '{mode}' adds nothing to the prompt{suggestion(mode, known)}")
+        bench._note_once(f"mode '{mode}' adds nothing to the prompt{suggestion(mode, known)}")
     return mode
 
 
