@@ -70,7 +70,8 @@ def add_run_arguments(parser: ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="NAME[=VALUE]",
-        help="a variable for the agent; a bare name takes your value (repeatable)",
+        help="a variable for the agent; a bare name takes your value (repeatable). "
+        "It is redacted only if its name or value looks secret",
     )
     add(
         "--log-level",
