@@ -20,7 +20,7 @@ from holt_plugins.runner.choice import choose_agent, project_config
 from holt_plugins.runner.patch import write_patch
 from holt_plugins.runner.report import Report
 from holt_plugins.runner.request import RunRequest
-from holt_plugins.runner.snapshot import Snapshot, snapshot_of, workspace_root
+from holt_plugins.runner.snapshot import Snapshot, require_project, snapshot_of, workspace_root
 from holt_plugins.runner.spec import MANIFEST, PATCH, SUMMARY, Spec, read_spec
 
 _HEARTBEAT = 60
@@ -71,6 +71,7 @@ class _Run:
             **request.metadata,
         }
         # Before the output folder is claimed, so that a typing error leaves it as it was.
+        require_project(self._root)
         self._config = project_config(self._root, self._warn)
         self._agent = self._choose_agent()
         self._heartbeat = brief.seconds_from("HEARTBEAT_SECONDS", self._environ) or _HEARTBEAT

@@ -75,6 +75,7 @@ def snapshot_of(
 ) -> Iterator[Snapshot]:
     """With `commit`, that commit of the repository stands in for its working tree."""
     root = workspace_root(folder)
+    require_project(root)
     repository = _repository_of(root)
     with scratch_folder(root) as scratch:
         source = _repository(root, scratch) if repository == root else _plain(root, scratch)
@@ -121,13 +122,16 @@ def _repository(root: Path, scratch: Path) -> _Source:
     return _Source(root, git.with_env(**redirected))
 
 
-def _plain(root: Path, scratch: Path) -> _Source:
-    if root in (Path.home().resolve(), Path("/")):
+def require_project(root: Path) -> None:
+    if root in (Path.home().resolve(), Path("/")) and _repository_of(root) != root:
         raise HoltError(
             "this folder is not a project",
             f"The agent would get a copy of everything in {root}, keys included.",
             "Work on your project's own folder instead.",
         )
+
+
+def _plain(root: Path, scratch: Path) -> _Source:
     (empty := scratch / "empty.git").mkdir()
     (git := bare_git(empty))("init", "--quiet", "--bare", "--template=")
     return _Source(root, git)

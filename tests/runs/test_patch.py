@@ -120,6 +120,7 @@ class PatchTest(RunTest):
     def test_home_and_huge_folders_are_refused(self):
         flags = ("run", "-g", "x", "--agent", "mock", "-w")
         self.fails("this folder is not a project", *flags, self.env["HOME"])
+        self.assertFalse(self.out.exists())
         with mock.patch.object(snapshot, "MAX_PLAIN_BYTES", 3):
             self.fails("the workspace is too large", *flags, self.saved("big/a", "1234").parent)
 
