@@ -8,7 +8,6 @@ import yaml
 from holt.api import Agent, Config
 from holt_plugins.runner import brief
 from holt_plugins.runner.choice import choose_agent
-from holt_plugins.runner.spec import read_spec
 from holt_plugins.runner.request import RunRequest, parse_variables
 from holt_plugins.runner.spec import Spec, read_spec
 from tests.jobs.servers import serve
