@@ -6,8 +6,9 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from holt.blackboard.flow import WORK_KINDS, Flow, JobRecord, Node
+from holt.blackboard.flow import Flow, JobRecord, Node
 from holt.blackboard.records import CODE_COMMIT, Artefact
+from holt.receipts.spend import Spend, spend_of
 from holt.text import to_bytes
 
 STATEMENT_TYPE = "https://in-toto.io/Statement/v1"
@@ -40,7 +41,6 @@ def chain_digest(artefacts: Iterable[Artefact]) -> str:
 def predicate(flow: Flow, artefacts: list[Artefact], tree: str) -> dict[str, Any]:
     """All that a receipt claims. It cannot name the commit, whose message holds its digest."""
     workflow = flow.workflow
-    jobs = [job for job in flow.jobs.values() if job.kind in WORK_KINDS]
     # A gate's last word on this very tree, where what it was asked about was the code.
     verdicts = {
         job.role: (job, review)
@@ -54,7 +54,7 @@ def predicate(flow: Flow, artefacts: list[Artefact], tree: str) -> dict[str, Any
         "base": workflow.base or None,
         "tree": tree,
         "config": f"sha256:{workflow.config_digest}",
-        "agents": [_agent(role, jobs) for role in dict.fromkeys(job.role for job in jobs)],
+        "agents": [_agent(spend) for spend in spend_of(flow)],
         "gates": [_gate(job, review) for job, review in verdicts.values()],
         "approvals": [
             {
@@ -119,15 +119,12 @@ def _is_code(target: Node) -> bool:
     return target.type == CODE_COMMIT or bool(target.payload_commit)
 
 
-def _agent(role: str, jobs: list[JobRecord]) -> dict[str, Any]:
-    own = [job for job in jobs if job.role == role]
-    facts = {key: value for job in own for key, value in job.details.items()}
-    costs = [job.cost_usd for job in own if job.cost_usd is not None]
+def _agent(spend: Spend) -> dict[str, Any]:
     return {
-        "name": role,
-        **{key: facts.get(key) for key in ("driver", "sandbox", "model", "image")},
-        "jobs": len(own),
-        "cost_usd": round(sum(costs), 6) if costs else None,
+        "name": spend.agent,
+        **{key: spend.details.get(key) for key in ("driver", "sandbox", "model", "image")},
+        "jobs": spend.jobs,
+        "cost_usd": spend.cost_usd,
     }
 
 

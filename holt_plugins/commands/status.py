@@ -7,11 +7,13 @@ from typing import Any
 
 from holt.api import Blackboard, Lister, Workflow
 from holt.blackboard.flow import WORK_KINDS, JobRecord
+from holt.receipts.spend import spend_of
 from holt.text import readable
 from holt_plugins.commands import workflow_tree
 from holt_plugins.commands.filters import limit
 
 FIELDS = ("workflow_id", "goal", "state", "branch", "commit", "cost_usd", "reason")
+_SPEND_FIELDS = ("agent", "jobs", "jobs_of_unknown_cost", "cost_usd", "is_estimate")
 
 
 def workflow_row(board: Blackboard, workflow: Workflow, *, whole: bool) -> list[Any]:
@@ -67,7 +69,7 @@ class Status(Lister):
         more = {
             "attempts": [ref for job in flow.jobs.values() for ref in job.refs],
             "waiting_for": workflow_tree.waiting_for(flow),
-            "spend": workflow_tree.spend_of(flow),
+            "spend": [{name: getattr(it, name) for name in _SPEND_FIELDS} for it in spend_of(flow)],
             "jobs": [_job_fields(job) for job in flow.jobs.values() if job.kind in WORK_KINDS],
         }
         return (*FIELDS, *more), [

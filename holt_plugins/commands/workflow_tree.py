@@ -1,11 +1,11 @@
 """One workflow as a tree: each artefact under its source, with its verdicts and open jobs."""
 
-from collections import defaultdict
-from typing import TYPE_CHECKING, Any, TextIO
+from typing import TYPE_CHECKING, TextIO
 
 from holt.blackboard.flow import WORK_KINDS, Flow, JobRecord, Node
 from holt.blackboard.records import CODE_COMMIT, now_ms
 from holt.durations import format_duration
+from holt.receipts.spend import spend_of
 from holt.text import first_line
 from holt_plugins.commands.event_lines import DOING
 from holt_plugins.commands.terminal import console_for, styled
@@ -16,27 +16,6 @@ if TYPE_CHECKING:
 _STATE_MARKS = {"succeeded": "✓", "running": "•", "waiting": "⏳"}
 _HOST_WORK = {"merge": "is merging the accepted work", "deliver": "is making the branch"}
 _DEEPEST = 6  # further levels are listed flat, or a long chain would leave no room for text
-
-
-def spend_of(flow: Flow) -> list[dict[str, Any]]:
-    """For each agent that has worked. `cost_usd` is null if none of its jobs reported one."""
-    jobs: dict[str, list[JobRecord]] = defaultdict(list)
-    for job in flow.jobs.values():
-        if job.cost_usd is not None or (job.kind in WORK_KINDS and job.started_ms):
-            jobs[job.role].append(job)
-    rows = []
-    for role, own in jobs.items():
-        costs = [job.cost_usd for job in own if job.cost_usd is not None]
-        rows.append(
-            {
-                "agent": role,
-                "jobs": len(own),
-                "jobs_of_unknown_cost": len(own) - len(costs),
-                "cost_usd": round(sum(costs), 6) if costs else None,
-                "is_estimate": any(job.details.get("cost_is_estimate") for job in own),
-            }
-        )
-    return rows
 
 
 def waiting_for(flow: Flow) -> list[str]:
@@ -90,12 +69,12 @@ def dollars(amount: float | None) -> str:
 def _spend_lines(flow: Flow) -> list[str]:
     rows, budget = spend_of(flow), flow.workflow.budget_usd
     total = dollars(flow.workflow.cost_usd)
-    total += " (estimate)" * any(row["is_estimate"] for row in rows)
+    total += " (estimate)" * any(row.is_estimate for row in rows)
     lines = [total + (f", of a budget of {dollars(budget)}" if budget else "")]
     for row in rows:
-        line = f"{row['agent']}: {dollars(row['cost_usd'])}" + " (estimate)" * row["is_estimate"]
-        if row["cost_usd"] is not None and (unknown := row["jobs_of_unknown_cost"]):
-            line += f", and unknown for {unknown} of {row['jobs']} jobs"
+        line = f"{row.agent}: {dollars(row.cost_usd)}" + " (estimate)" * row.is_estimate
+        if row.cost_usd is not None and row.jobs_of_unknown_cost:
+            line += f", and unknown for {row.jobs_of_unknown_cost} of {row.jobs} jobs"
         lines.append(line)
     return lines
 

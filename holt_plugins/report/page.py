@@ -13,6 +13,7 @@ from holt.blackboard.flow import WORK_KINDS, Flow, JobRecord, Node
 from holt.blackboard.records import now_ms
 from holt.durations import format_duration
 from holt.receipts.notes import read_receipt
+from holt.receipts.spend import spend_of
 from holt.text import printable, readable
 from holt.workspace.delivery import diff_range
 from holt.workspace.git import Git
@@ -55,7 +56,7 @@ def render(instance: Instance, board: Blackboard, workflow_id: str) -> str:
         graph=charts.graph(flow),
         versions=list(_versions(git, flow, texts)),
         logs=list(_logs(instance, flow)),
-        spend=list(_spend(flow)),
+        spend=spend_of(flow),
         receipt=receipt,
         receipt_text=json.dumps(receipt, indent=2),
     )
@@ -99,22 +100,6 @@ def _logs(instance: Instance, flow: Flow) -> Iterator[tuple[JobRecord, int, str]
                         else ""
                     )
                     yield job, attempt, lead + file.read(LONGEST_PART).decode(errors="replace")
-
-
-def _spend(flow: Flow) -> Iterator[dict[str, Any]]:
-    jobs = [job for job in flow.jobs.values() if job.kind in WORK_KINDS and job.started_ms]
-    for role in dict.fromkeys(job.role for job in jobs):
-        own = [job for job in jobs if job.role == role]
-        costs = [job.cost_usd for job in own if job.cost_usd is not None]
-        details = {key: value for job in own for key, value in job.details.items()}
-        yield {
-            "role": role,
-            "runs_on": details.get("model") or details.get("driver", ""),
-            "jobs": len(own),
-            "seconds": sum(job.seconds for job in own),
-            "usd": sum(costs) if costs else None,
-            "is_estimate": details.get("cost_is_estimate", False),
-        }
 
 
 def _receipt(git: Git, flow: Flow) -> dict[str, Any] | None:

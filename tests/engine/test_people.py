@@ -133,6 +133,11 @@ class Budgets(HoltTest):
         self.assertEqual(
             self.json("resume", paused["workflow_id"], "--budget-usd", "5", "--wait")["cost_usd"], 3
         )
+        # The gate's job that the budget held back never ran, so nothing counts it.
+        status = self.json("status", paused["workflow_id"])
+        receipt = json.loads(self.git("notes", "--ref", "holt", "show", status["commit"]))
+        for rows in (status["spend"], receipt["predicate"]["agents"]):
+            self.assertEqual([(it["jobs"], it["cost_usd"]) for it in rows], [(3, 3), (3, None)])
 
     def test_time_is_enforced_during_a_job(self):
         block, release, mounts = self.gate()
