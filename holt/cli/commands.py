@@ -3,11 +3,12 @@
 import argparse
 import inspect
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, cast
 
 from cliff import command, lister, show
 
+from holt.cli import tables
 from holt.cli.cells import cell_for
 from holt.errors import UsageError
 
@@ -94,6 +95,11 @@ def _check_columns(wanted: Sequence[str], columns: Sequence[str]) -> None:
         )
 
 
+def _fit_tables(formatter: Any) -> None:
+    if hasattr(formatter, "_assign_max_widths"):
+        formatter._assign_max_widths = tables.fit
+
+
 class ShowOne(Command, show.ShowOne):
     """`take_action` returns field names and their values."""
 
@@ -104,6 +110,7 @@ class ShowOne(Command, show.ShowOne):
         self, parsed_args: argparse.Namespace, column_names: Sequence[str], data: Sequence[Any]
     ) -> int:
         _check_columns(parsed_args.columns, column_names)
+        _fit_tables(self.formatter)
         return super().produce_output(parsed_args, column_names, self._safe(parsed_args, data))
 
 
@@ -120,12 +127,35 @@ class Lister(Command, lister.Lister):
         self, parsed_args: argparse.Namespace, column_names: Sequence[str], data: Iterable[Any]
     ) -> int:
         _check_columns(parsed_args.columns, column_names)
-        rows = (self._safe(parsed_args, row) for row in data)
+        _fit_tables(self.formatter)
         emit_one = getattr(self.formatter, "emit_one", None)
         if not (self.is_single and emit_one):
-            return super().produce_output(parsed_args, column_names, rows)
+            return self._produce_list(parsed_args, column_names, data)
         columns, selector = self._generate_columns_and_selector(parsed_args, column_names)
-        row = next(rows)
+        row = self._safe(parsed_args, next(iter(data)))
         values = list(self._compress_iterable(row, selector)) if selector else row
         emit_one(columns, values, self.app.stdout, parsed_args)
         return 0
+
+    def _produce_list(
+        self, parsed_args: argparse.Namespace, column_names: Sequence[str], data: Iterable[Any]
+    ) -> int:
+        # cliff gives up on a sort that fails, and by then it would have used up a generator.
+        rows = [list(row) for row in data] if parsed_args.sort_columns else data
+        formatter = self.formatter
+        self.formatter = cast(Any, _SafeRows(formatter, self._safe))
+        try:
+            return super().produce_output(parsed_args, column_names, rows)
+        finally:
+            self.formatter = formatter
+
+
+class _SafeRows:
+    """Makes rows safe only after cliff has sorted them, when a blank is still None."""
+
+    def __init__(self, formatter: Any, safe: Callable[[Any, Any], list[Any]]) -> None:
+        self._formatter, self._safe = formatter, safe
+
+    def emit_list(self, columns: Any, rows: Iterable[Any], stdout: Any, parsed_args: Any) -> None:
+        safe_rows = (self._safe(parsed_args, row) for row in rows)
+        self._formatter.emit_list(columns, safe_rows, stdout, parsed_args)

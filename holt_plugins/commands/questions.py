@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 
 from holt.api import Command, Lister, ShowOne, UsageError, Workspace
 from holt.blackboard.requests import Question, find_question, open_questions, request
+from holt.cli.tables import shorten_ids
 from holt_plugins.commands.goal import checked_text, without_secrets
 
 FIELDS = tuple(field.name for field in dataclasses.fields(Question))
@@ -56,7 +57,10 @@ class Questions(Lister):
                     break
         steps = [how_to_reply(question, parsed_args.name) for question in questions]
         self.say(f"To reply:\n{steps[0]}" if steps else "Nothing is waiting.")
-        return FIELDS, [dataclasses.astuple(question) for question in questions]
+        rows = [list(dataclasses.astuple(question)) for question in questions]
+        if parsed_args.formatter == "table" and not parsed_args.columns:
+            shorten_ids(rows, *map(FIELDS.index, ("id", "workflow_id", "commit")))
+        return FIELDS, rows
 
 
 class _Reply(ShowOne):

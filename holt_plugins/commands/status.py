@@ -7,12 +7,15 @@ from typing import Any
 
 from holt.api import Blackboard, Lister, Workflow
 from holt.blackboard.flow import WORK_KINDS, JobRecord
+from holt.cli.tables import shorten_ids, terminal_width
 from holt.receipts.spend import spend_of
 from holt.text import readable
 from holt_plugins.commands import workflow_tree
 from holt_plugins.commands.filters import limit
 
 FIELDS = ("workflow_id", "goal", "state", "branch", "commit", "cost_usd", "reason")
+_NARROW_FIELDS = ("workflow_id", "goal", "state", "cost_usd", "reason")
+_NARROW = 110  # below this, the branch and commit would leave no room for the goal and reason
 _SPEND_FIELDS = ("agent", "jobs", "jobs_of_unknown_cost", "cost_usd", "is_estimate")
 
 
@@ -59,10 +62,14 @@ class Status(Lister):
             rows = [workflow_row(board, workflow, whole=whole) for workflow in newest]
             if not rows:
                 self.say("There are no workflows yet. `holt forage` starts one.")
-            if not (whole or parsed_args.columns):  # to leave the goal some room
-                for row in rows:
-                    for index in map(FIELDS.index, ("workflow_id", "commit")):
-                        row[index] = row[index] and row[index][:8]
+            if not whole:
+                cost = FIELDS.index("cost_usd")
+                for row in rows:  # so that 9.00 sorts before 10.00
+                    row[cost] = row[cost].rjust(len("cost_usd"))
+            if not (whole or parsed_args.columns):
+                shorten_ids(rows, *map(FIELDS.index, ("workflow_id", "commit")))
+                if 0 < terminal_width() < _NARROW:
+                    parsed_args.columns = _NARROW_FIELDS
             return FIELDS, rows
         self.is_single = True
         flow = self._flow = board._flow(board.workflow(parsed_args.id).id)

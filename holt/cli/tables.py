@@ -1,0 +1,36 @@
+"""Fits a table to the terminal."""
+
+import sys
+from collections.abc import Iterable
+from typing import Any
+
+
+def fit(table: Any, max_width: int, min_width: int = 0, fit_width: bool = False) -> None:
+    """Stands in for cliff's `_assign_max_widths`, which overlooks that a heading cannot wrap."""
+    room = max_width if max_width > 0 else terminal_width(fit_width)
+    border = table.get_string().partition("\n")[0] if room else ""
+    if len(border) <= room:
+        return
+    names = table.field_names
+    widths = {name: len(it) - 2 for name, it in zip(names, border.split("+")[1:-1], strict=True)}
+    usable = room - (len(border) - sum(widths.values()))
+
+    def capped(cap: int) -> dict[str, int]:
+        return {name: min(width, max(cap, len(name), min_width)) for name, width in widths.items()}
+
+    cap = next((it for it in range(usable, 0, -1) if sum(capped(it).values()) <= usable), 0)
+    table.max_width.update(capped(cap))
+
+
+def terminal_width(even_if_piped: bool = False) -> int:
+    """0 if there is no width to keep to."""
+    from cliff.utils import terminal_width as measured
+
+    return (measured() or 0) if even_if_piped or sys.stdout.isatty() else 0
+
+
+def shorten_ids(rows: Iterable[list[Any]], *indexes: int) -> None:
+    """Eight characters do for any command, and leave the text some room."""
+    for row in rows:
+        for index in indexes:
+            row[index] = row[index] and row[index][:8]
