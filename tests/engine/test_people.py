@@ -76,6 +76,14 @@ class Approvals(HoltTest):
         ]
         self.assertEqual(deciders, ["Test <test@example.invalid>"] * 2)
 
+    def test_leftovers_are_part_of_the_one_question(self):
+        self.up({"Coder": writer("touch x", then=f"{COMMIT}; touch left"), "Owner": HUMAN})
+        workflow_id = self.forage(state="waiting")["workflow_id"]
+        question = self.json("approve", workflow_id)
+        self.assertIn("It changes: left, x", question["text"])
+        result = self.json("wait", workflow_id)
+        self.assertEqual(self.git("diff", question["commit"], result["branch"]), "")
+
 
 class Steering(HoltTest):
     def test_cancel_stops_the_job_keeps_its_work_and_resume_continues(self):

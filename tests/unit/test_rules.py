@@ -121,6 +121,24 @@ class FinalGates(unittest.TestCase):
         run.review("Gate")
         self.assertNotEqual(run.job("Gate").start, first)
 
+    def test_a_person_is_asked_once_about_work_with_leftovers(self):
+        run = Simulation(team(coder(), gate(), gate("Owner", review_stage=2)))
+        run.write("Coder", leftovers=True)
+        for _ in ("the commit", "the candidate"):
+            self.assertEqual(run.waiting_for(), [("Gate", "review")])
+            run.review("Gate")
+        self.assertEqual(run.job("Owner").start, run.flow.candidate.commit)
+        run.review("Owner")
+        self.assertEqual(run.waiting_for(), [("orchestrator", "deliver")])
+
+    def test_nobody_builds_on_a_commit_that_a_person_has_not_passed(self):
+        on = {"ancestor_type": "GoalDefined", "require_descendants": ["CodeCommit"]}
+        for keys in ({"bids": {"CodeCommit": "claim"}}, {"synchronize": {"on": on}}):
+            owner = gate("Owner", review_stage=2)
+            run = Simulation(team(coder(), owner, Agent(name="Deployer", **keys)))
+            run.write("Coder", leftovers=True)
+            self.assertEqual(run.waiting_for(), [("Owner", "review")])
+
     def test_parallel_work_is_merged_and_then_reviewed(self):
         pair = [coder(name, bids={"GoalDefined": "claim"}) for name in "AB"]
         run = Simulation(team(*pair, gate()))

@@ -22,7 +22,7 @@ def random_team(dice):
                 {"bid_script": ["bid"], "bids": {kind: dice.choice(BIDS) for kind in TYPES}},
             ]
         )
-        stage, writable = dice.randint(0, 1), dice.random() < 0.6
+        stage, writable = dice.randint(0, 2), dice.random() < 0.6
         agents.append(Agent(name=f"A{number}", writable=writable, review_stage=stage, **how))
     return team(
         *agents[dice.random() < 0.1 :] or agents,

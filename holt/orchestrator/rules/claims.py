@@ -4,11 +4,12 @@ from collections.abc import Container, Sequence
 from typing import Any
 
 from holt.blackboard.flow import JobRecord, Node
-from holt.blackboard.records import Claim
+from holt.blackboard.records import CODE_COMMIT, Claim
 from holt.orchestrator.rules import bidding, lineage
 from holt.orchestrator.rules.turn import Turn
 
 OBJECTION = "objection"  # the `job_id` of a Review that holt wrote itself
+_PEOPLE_STAGE = 2
 
 
 def open_claim(turn: Turn, target: Node, reviewers: Container[str] = ()) -> None:
@@ -91,7 +92,21 @@ def _next_reviewers(turn: Turn, claim: Claim) -> list[str]:
         for role in bidding.bidders(claim, "review")
         if role not in done
     }
+    if _can_wait_for_candidate(turn, claim):
+        stages = {role: stage for role, stage in stages.items() if stage < _PEOPLE_STAGE}
     return [role for role, stage in stages.items() if stage == min(stages.values())]
+
+
+def _can_wait_for_candidate(turn: Turn, claim: Claim) -> bool:
+    """A commit with leftovers is never the result, so its gates will all see the candidate.
+
+    People are spared the first look, unless it is what lets another agent build on the commit.
+    """
+    work = turn.flow.nodes[claim.artefact_id]
+    has_takers = any(bid in ("claim", "exclusive") for bid in claim.bids.values())
+    has_joins = any(agent.synchronize for agent in turn.config.agents.values())
+    is_partial = work.type == CODE_COMMIT and work.wrote and lineage.has_leftovers(work)
+    return is_partial and not (has_takers or has_joins)
 
 
 def passed_by(turn: Turn, tree: str) -> set[str]:
@@ -99,7 +114,7 @@ def passed_by(turn: Turn, tree: str) -> set[str]:
     latest = {
         job.role: review.approves
         for job, review in turn.flow.verdicts()
-        if review.tree == tree and turn.flow.nodes[job.target_id].type == "CodeCommit"
+        if review.tree == tree and turn.flow.nodes[job.target_id].type == CODE_COMMIT
     }
     return {role for role, approves in latest.items() if approves}
 

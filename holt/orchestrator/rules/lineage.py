@@ -57,12 +57,12 @@ def tips(flow: Flow) -> list[Node]:
         standing = {
             thread: tip
             for thread, tip in standing.items()
-            if thread != node.logical_id and (tip.commit != built_on or _has_leftovers(tip))
+            if thread != node.logical_id and (tip.commit != built_on or has_leftovers(tip))
         }
         standing[node.logical_id] = node
     return list(standing.values())
 
 
-def _has_leftovers(node: Node) -> bool:
+def has_leftovers(node: Node) -> bool:
     """A later writer loses them by checking out the payload, so only a merge can tell."""
     return node.payload_commit not in ("", node.commit)
