@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from holt.blackboard.client import Blackboard
-from holt.blackboard.records import Artefact
+from holt.blackboard.records import Artefact, now_ms
 from holt.blackboard.service import through_outages
 from holt.config.model import Config
 from holt.errors import HoltError
@@ -20,6 +20,7 @@ from holt.jobs.driver import Outcome, Task
 from holt.jobs.job import Job, JobResult
 from holt.jobs.process import Stop
 from holt.jobs.runner import JobRunner
+from holt.orchestrator.rules.limits import seconds_left
 from holt.pup.order import Order
 from holt.text import readable
 from holt.workspace.checkout import Checkout
@@ -27,6 +28,7 @@ from holt.workspace.delivery import refs_of
 from holt.workspace.store import MergeConflict, identity_of
 
 _MOST_PROGRESS_LINES = 1000
+_BRIEF_QUEUE_MS = 1000
 _OUT_OF_TIME = "the workflow's time budget ran out"
 LOG = logging.getLogger(__name__)
 
@@ -43,7 +45,7 @@ class AgentWork:
         self, order: Order, config: Config, on_checkout: Callable[[Checkout], None]
     ) -> dict[str, Any]:
         job, began, lines = self._job(order, config), time.monotonic(), itertools.count()
-        with _stopped_after(order.job.budget_seconds, order.stop):
+        with _stopped_after(self._seconds_left(order), order.stop):
             result = self._runner.run(
                 job,
                 order.stop,
@@ -56,6 +58,13 @@ class AgentWork:
         if result.refs:
             result = self._bring_home(result)
         return {**self._report(job, result), "seconds": time.monotonic() - began}
+
+    def _seconds_left(self, order: Order) -> float | None:
+        """While a job queued, the workflow's other jobs may have used what it was granted."""
+        if order.job.budget_seconds is None or now_ms() - order.job.queued_ms < _BRIEF_QUEUE_MS:
+            return order.job.budget_seconds
+        flow = through_outages(lambda: self._board._flow(order.workflow.id))
+        return seconds_left(flow, now_ms())
 
     def _job(self, order: Order, config: Config) -> Job:
         record, agent = order.job, config.agents[order.job.role]

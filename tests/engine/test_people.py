@@ -155,6 +155,12 @@ class Budgets(HoltTest):
         release()
         self.holt("resume", paused["workflow_id"], "--budget-minutes", "5", "--wait")
 
+    def test_a_job_that_queued_gets_only_the_time_that_is_left(self):
+        agents = {name: script(emit("Chore"), {"GoalDefined": "claim"}) for name in "AB"}
+        agents["Worker"] = script(f"sleep 3; {emit('Done')}", {"Chore": "exclusive"})
+        self.up(agents, budget={"minutes": 5 / 60})  # enough for either chore, but not for both
+        self.assertIn("time budget", self.forage(state="waiting")["reason"])
+
 
 class Joins(HoltTest):
     def test_a_join_sees_every_branch_in_its_context_and_its_checkout(self):

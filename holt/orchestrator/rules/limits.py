@@ -1,6 +1,6 @@
 """What a whole workflow may use: jobs, money and time."""
 
-from holt.blackboard.flow import WORK_KINDS, JobRecord
+from holt.blackboard.flow import WORK_KINDS, Flow, JobRecord
 from holt.durations import format_duration
 from holt.orchestrator.rules import leases
 from holt.orchestrator.rules.turn import Turn
@@ -40,7 +40,7 @@ def allot(turn: Turn) -> None:
     """Tell each new job what is left. Models that start together share the money."""
     if not (starting := _starting(turn)):
         return
-    usd, seconds = _usd_left(turn), _seconds_left(turn)
+    usd, seconds = _usd_left(turn), seconds_left(turn.flow, turn.now_ms)
     agents = turn.config.agents
     models = sum(agents[job.role].review_stage == _MODEL_STAGE for job in starting)
     for job in starting:
@@ -52,7 +52,7 @@ def why_exhausted(turn: Turn) -> str:
     workflow = turn.flow.workflow
     if (usd := _usd_left(turn)) is not None and usd <= 0:
         return f"it has spent ${workflow.cost_usd:g} of its budget of ${workflow.budget_usd:g}"
-    if (seconds := _seconds_left(turn)) is not None and seconds <= 0:
+    if (seconds := seconds_left(turn.flow, turn.now_ms)) is not None and seconds <= 0:
         return (
             f"it has used its time budget of {format_duration(60 * (workflow.budget_minutes or 0))}"
         )
@@ -65,7 +65,8 @@ def top_up(turn: Turn, usd: float | None, minutes: float | None) -> None:
     if usd and workflow.budget_usd:
         workflow.budget_usd = round(max(workflow.budget_usd, workflow.cost_usd or 0) + usd, 6)
     if minutes and workflow.budget_minutes:
-        workflow.budget_minutes = max(workflow.budget_minutes, _seconds_used(turn) / 60) + minutes
+        used = _seconds_used(turn.flow, turn.now_ms) / 60
+        workflow.budget_minutes = max(workflow.budget_minutes, used) + minutes
 
 
 def _starting(turn: Turn) -> list[JobRecord]:
@@ -77,17 +78,17 @@ def _usd_left(turn: Turn) -> float | None:
     return workflow.budget_usd - (workflow.cost_usd or 0) if workflow.budget_usd else None
 
 
-def _seconds_left(turn: Turn) -> float | None:
-    minutes = turn.flow.workflow.budget_minutes
-    return minutes * 60 - _seconds_used(turn) if minutes else None
+def seconds_left(flow: Flow, now_ms: int) -> float | None:
+    minutes = flow.workflow.budget_minutes
+    return minutes * 60 - _seconds_used(flow, now_ms) if minutes else None
 
 
-def _seconds_used(turn: Turn) -> float:
+def _seconds_used(flow: Flow, now_ms: int) -> float:
     """The time during which some job ran. Queues, outages and people's thinking are free."""
     spans = []
-    for job in turn.flow.jobs.values():
+    for job in flow.jobs.values():
         if job.state == "running" and job.started_ms:
-            spans.append((job.started_ms / 1000, turn.now_ms / 1000))
+            spans.append((job.started_ms / 1000, now_ms / 1000))
         elif job.seconds and job.started_ms:
             spans.append((job.started_ms / 1000, job.started_ms / 1000 + job.seconds))
     used = reached = 0.0
