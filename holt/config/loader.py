@@ -42,7 +42,7 @@ def load_config(root: Path, warn: Callable[[str], object] = lambda message: None
     entries = written["agents"] if isinstance(written.get("agents"), dict) else {}
     named = list(entries.items())[: schema.MAX_AGENTS]
     agents = [_agent(file, name, entry or {}, sandbox) for name, entry in named]
-    file.raise_problems("Correct those lines. docs/configuration.md describes every key.")
+    file.raise_problems("Correct those lines, then check the file:\n  holt doctor")
     for warning in file.warnings:
         warn(warning)
     team = {agent.name: agent for agent in agents if agent}

@@ -140,7 +140,8 @@ def _free_folder(workspace: Workspace, script: str) -> str:
     raise HoltError(
         "no room for the example agent",
         "Each folder that init would use holds a file of yours.",
-        "Write holt.yml yourself; docs/configuration.md shows how.",
+        "Move agents/example-agent aside, or write a team that needs no folder:\n"
+        "  holt init --agent claude",
     )
 
 

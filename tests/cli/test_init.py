@@ -12,6 +12,13 @@ class Init(HoltTest):
         self.assertIn("Example", (self.root / "holt.yml").read_text())
         self.assertEqual((self.root / "agents/mine/run.sh").read_text(), "mine")
 
+    def test_neither_its_file_nor_an_error_in_it_cites_a_page_that_is_not_installed(self):
+        for flags in ((), ("--agent", "claude", "--sandbox", "none")):
+            self.holt("init", "--force", *flags)
+            self.assertNotIn("docs/", (self.root / "holt.yml").read_text())
+        self.project.write({"holt.yml": "version: 7"})
+        self.assertNotIn("docs/", self.fails("invalid holt.yml", "up"))
+
     def test_replacing_a_committed_team_says_to_commit(self):
         self.assertNotIn("git commit", self.holt("init").stderr)
         self.project.commit()

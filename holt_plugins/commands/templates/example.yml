@@ -1,4 +1,4 @@
-# Your team. `holt up` reads this file; docs/configuration.md describes every key.
+# Your team. `holt up` reads this file, and `holt doctor` checks it.
 version: "1.0"
 sandbox: @SANDBOX@
 

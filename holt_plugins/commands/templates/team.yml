@@ -1,4 +1,4 @@
-# Your team. `holt up` reads this file; docs/configuration.md describes every key.
+# Your team. `holt up` reads this file, and `holt doctor` checks it.
 version: "1.0"
 sandbox: $sandbox
 
@@ -12,7 +12,7 @@ setup: $setup
 budget: {usd: 10, minutes: 120}
 
 agents:
-  # It reaches only its model's provider. docs/agents.md has `model` and the other options.
+  # It reaches only its model's provider. Add `model: NAME` to choose the model.
   Coder:
     driver: $driver
     image: $image
