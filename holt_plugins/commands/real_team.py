@@ -32,6 +32,7 @@ def render(template: str, recipe: Recipe, *, driver: str, sandbox: str, root: Pa
         "setup": _block(recipe.setup),
         "test": _flow(recipe.test),
         "instructions": _flow(recipe.test and f"Run the tests with `{recipe.test}`."),
+        "environment": _flow(list(recipe.environment)),
         "network": "full  # its build tool downloads as it goes" * recipe.test_needs_network,
     }
     if not recipe.test:

@@ -17,12 +17,14 @@ class Recipe:
     """`setup` and `test` are shell. Only what setup leaves in the checkout reaches a job.
 
     `programs` are those that they need from the host, or else from `image`.
+    `environment` is the coder's.
     """
 
     image: str
     test: str = ""
     setup: Sequence[str] = ()
     programs: Sequence[str] = ()
+    environment: Sequence[str] = ()
     extensions: tuple[str, ...] = ()
     test_needs_network: bool = False
 

@@ -28,6 +28,8 @@ def recipe(project: ProjectFiles) -> Recipe | None:
         test=f"{python} {runner}" if runner else "",
         setup=setup,
         programs=["python3"],
+        # Or running the tests would add __pycache__ to the result, where git does not ignore it.
+        environment=["PYTHONDONTWRITEBYTECODE=1"],
         extensions=(".py",),
     )
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from holt.config.loader import load_config
 from holt_plugins.detection import detect
 from holt_plugins.detection.project import ProjectFiles
-from tests.models import use_models
+from tests.models import Run, Verdict, use_models
 from tests.support import HoltTest
 
 UNITTEST = "import unittest\nclass T(unittest.TestCase):\n    def test_it(self): pass\n"
@@ -57,7 +57,7 @@ class Detection(unittest.TestCase):
 class InitAgent(HoltTest):
     def setUp(self):
         super().setUp()
-        use_models(self)
+        self.model = use_models(self)
 
     def init(self, *flags):
         self.stderr = self.holt("init", "--force", "--agent", "codex", *flags).stderr
@@ -81,6 +81,14 @@ class InitAgent(HoltTest):
             config.agents["Tests"].command[-1], config.agents["Coder"].options["instructions"]
         )
         self.assertNotIn("export", self.stderr)
+
+    def test_a_python_coder_that_runs_the_tests_leaves_no_bytecode_in_the_result(self):
+        self.model.script(Run("python3 -m unittest && touch passed"), "Done")
+        self.model.script(Verdict("Fine."), when="# Your verdict")
+        self.project.commit({"test_a.py": UNITTEST})
+        self.holt("init", "--agent", "claude")
+        self.holt("up")
+        self.assertEqual(self.git("diff", "--name-only", "HEAD", self.forage()["branch"]), "passed")
 
     def test_with_no_tests_and_no_key_it_says_what_is_missing(self):
         del self.env["OPENAI_API_KEY"]

@@ -17,6 +17,7 @@ agents:
     driver: $driver
     image: $image
     instructions: $instructions
+    environment: $environment
     bids: {GoalDefined: exclusive}
     workspace: {mode: rw}
 
