@@ -1,5 +1,6 @@
 """`init`: writes a team that works on this machine at once."""
 
+import contextlib
 import dataclasses
 import os
 from argparse import ArgumentParser, Namespace
@@ -61,6 +62,8 @@ class Init(Lister):
         else:
             files, first, goal = self._example_team(workspace, config_name), "", "hello world"
         rows = _write(workspace, files)
+        if parsed_args.agent:
+            rows += _remove_example(workspace)
         changed = [path for _, path in split_changes(workspace)[0] if path in files]
         if changed:  # `forage` excuses only those that git does not know yet
             first += f"  git commit {' '.join(changed)}\n"
@@ -156,4 +159,20 @@ def _write(workspace: Workspace, files: Mapping[str, str]) -> list[tuple[str, st
         path.write_text(text)
         if text.startswith("#!"):
             path.chmod(0o755)
+    return rows
+
+
+def _remove_example(workspace: Workspace) -> list[tuple[str, str]]:
+    """A real team has no use for it. One that was edited or committed is the user's by now."""
+    rows = []
+    for name in split_changes(workspace)[1]:
+        path = workspace.root / name
+        if (
+            is_plain_path(workspace.root, name)
+            and path.read_bytes() == _template("run.sh").encode()
+        ):
+            path.unlink()
+            rows.append((name, "removed"))
+            with contextlib.suppress(OSError):  # as far up as the folders are empty
+                os.removedirs(path.parent)
     return rows

@@ -25,6 +25,16 @@ class Init(HoltTest):
         said = self.holt("init", "--force", "--agent", "claude").stderr
         self.assertIn("  git commit holt.yml\n  holt up", said)
 
+    def test_a_real_team_takes_the_example_away_unless_it_was_edited(self):
+        real_team = ("init", "--force", "--agent", "claude", "--sandbox", "none")
+        script = self.json("init")[1]["path"]
+        self.assertIn({"path": script, "action": "removed"}, self.json(*real_team))
+        self.assertFalse((self.root / "agents").exists())
+        self.holt("init", "--force")
+        self.project.write({script: "edited"})
+        self.holt(*real_team)
+        self.assertEqual((self.root / script).read_text(), "edited")
+
     def test_force_replaces_its_own_example_but_nobody_elses(self):
         self.project.write({"agents/example-agent/run.sh": "mine"})
         paths = [row["path"] for row in self.json("init")]
