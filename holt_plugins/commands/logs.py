@@ -60,15 +60,18 @@ class Logs(Command):
         self._offsets = {} if parsed_args.tail is None else _tail_offsets(files, parsed_args.tail)
         self._current: Path | None = None
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
-        while True:
-            goes_on = (
-                parsed_args.follow and subject.may_grow()
-            )  # asked first, to miss no last words
-            for path in subject.files():
-                self._print_new(path)
-            if not goes_on:
-                return
-            time.sleep(_POLL_SECONDS)
+        self._is_mid_line = False
+        try:
+            while True:
+                # Asked first, to miss no last words.
+                goes_on = parsed_args.follow and subject.may_grow()
+                for path in subject.files():
+                    self._print_new(path)
+                if not goes_on:
+                    return
+                time.sleep(_POLL_SECONDS)
+        finally:
+            self._end_line()
 
     def _print_new(self, path: Path) -> None:
         offset = self._offsets.get(path, 0)
@@ -79,6 +82,7 @@ class Logs(Command):
         except FileNotFoundError:  # `gc` took it
             return
         if path != self._current and path.parent.parent.name == "jobs":
+            self._end_line()
             self.say(f"==> {path.parent.name}, job {path.name[:8]}, attempt {_attempt(path)} <==")
         self._current = path
         with file:
@@ -90,9 +94,15 @@ class Logs(Command):
     def _write(self, chunk: bytes) -> None:
         if self.app.stdout.isatty():
             self.app.stdout.write(printable(_COLOUR_CODE.sub("", self._decoder.decode(chunk))))
+            self._is_mid_line = not chunk.endswith(b"\n")
         else:
             sys.stdout.buffer.write(chunk)
         self.app.stdout.flush()
+
+    def _end_line(self) -> None:
+        """On a terminal, so that the next heading or the prompt starts a line of its own."""
+        if self._is_mid_line:
+            self._write(b"\n")
 
 
 class _Finder:
@@ -117,9 +127,16 @@ class _Finder:
             found := self._job(prefix) or self._workflow(prefix)
         ):
             return found
+        names = ", ".join([*roles, *SERVICES])
+        if not self._is_up:
+            raise NotFoundError(
+                f"no logs for '{word}'",
+                f"It is not the ID of a job, nor one of {names}.",
+                f"A workflow's ID needs the instance:\n  holt up --name {self._instance.name}",
+            )
         raise NotFoundError(
             f"no logs for '{word}'",
-            f"It is not the ID of a job or workflow, nor one of {', '.join([*roles, *SERVICES])}.",
+            f"It is not the ID of a job or workflow, nor one of {names}.",
             "A workflow's tree names its jobs:\n  holt status ID",
         )
 

@@ -224,6 +224,8 @@ class OneWorkflow(TerminalTest):
         self.assertEqual(self.holt("logs", goal, "--follow").stdout.count("ended"), 2)
         self.fails("no logs for 'Nobody'", "logs", "Nobody")
         self.holt("down")
+        self.assertIn("holt up", self.fails("no logs for", "logs", goal))
+        self.assertRegex(self.screen("logs", "Coder"), r"(?s)}\n==> Coder.*}\n\Z")
         whole = self.holt("logs", "Coder").stdout
         self.assertEqual(whole.count("ended"), 2)
         self.assertEqual(self.holt("logs", "Coder", "--tail", "1").stdout, whole.splitlines()[-1])
