@@ -7,7 +7,7 @@ from typing import Any
 
 def fit(table: Any, max_width: int, min_width: int = 0, fit_width: bool = False) -> None:
     """Stands in for cliff's `_assign_max_widths`, which overlooks that a heading cannot wrap."""
-    room = max_width if max_width > 0 else terminal_width(fit_width)
+    room = room_for(max_width, fit_width)
     border = table.get_string().partition("\n")[0] if room else ""
     if len(border) <= room:
         return
@@ -22,11 +22,13 @@ def fit(table: Any, max_width: int, min_width: int = 0, fit_width: bool = False)
     table.max_width.update(capped(cap))
 
 
-def terminal_width(even_if_piped: bool = False) -> int:
-    """0 if there is no width to keep to."""
-    from cliff.utils import terminal_width as measured
+def room_for(max_width: int, fit_width: bool) -> int:
+    """The width that the flags or the terminal ask for, or 0 if there is none."""
+    from cliff.utils import terminal_width
 
-    return (measured() or 0) if even_if_piped or sys.stdout.isatty() else 0
+    if max_width > 0:
+        return max_width
+    return (terminal_width() or 0) if fit_width or sys.stdout.isatty() else 0
 
 
 def shorten_ids(rows: Iterable[list[Any]], *indexes: int) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 
 from holt.api import Blackboard, Lister, Workflow
 from holt.blackboard.flow import WORK_KINDS, JobRecord
-from holt.cli.tables import shorten_ids, terminal_width
+from holt.cli.tables import room_for, shorten_ids
 from holt.receipts.spend import spend_of
 from holt.text import readable
 from holt_plugins.commands import workflow_tree
@@ -68,7 +68,7 @@ class Status(Lister):
                     row[cost] = row[cost].rjust(len("cost_usd"))
             if not (whole or parsed_args.columns):
                 shorten_ids(rows, *map(FIELDS.index, ("workflow_id", "commit")))
-                if 0 < terminal_width() < _NARROW:
+                if 0 < room_for(parsed_args.max_width, parsed_args.fit_width) < _NARROW:
                     parsed_args.columns = _NARROW_FIELDS
             return FIELDS, rows
         self.is_single = True

@@ -1,3 +1,4 @@
+from holt_plugins.commands.status import FIELDS
 from tests.cli.terminal import TerminalTest
 from tests.support import COMMIT, writer
 
@@ -13,11 +14,13 @@ class Tables(TerminalTest):
         self.holt("wait", done)
         screens = {
             "status": self.screen("status", columns=80),
-            "every column": self.holt("status", "--max-width", "84").stdout,
+            "by flag": self.holt("status", "--max-width", "80").stdout,
             "questions": self.screen("questions", "--quiet", columns=80),
         }
-        for name, room in (("status", 80), ("every column", 84), ("questions", 80)):
-            self.assertLessEqual(max(map(len, screens[name].splitlines())), room, screens[name])
+        for screen in screens.values():
+            self.assertLessEqual(max(map(len, screen.splitlines())), 80, screen)
+        every_column = self.screen("status", *(f"--column={it}" for it in FIELDS), columns=90)
+        self.assertLessEqual(max(map(len, every_column.splitlines())), 90, every_column)
         self.assertIn("| Make the parser", screens["status"])
         (question,) = self.json("questions")
         self.assertIn(f"| {question['id'][:8]} |", screens["questions"])
