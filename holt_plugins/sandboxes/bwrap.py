@@ -5,14 +5,13 @@ import json
 import os
 import select
 import shutil
-import signal
 import subprocess
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from holt.api import Agent, Exit, HoltError, HostProcess, Launch, Sandbox, Site
-from holt_plugins.sandboxes import etc, host_view
+from holt_plugins.sandboxes import etc, host_view, syscalls
 
 _KILL_CHECK_MS = 200
 _ISOLATION = (
@@ -112,7 +111,7 @@ class _Confined(HostProcess):
         """Return the ID of the sandbox's first process, or 0 if bwrap failed before making it."""
         with contextlib.ExitStack() as opened:
             # Through a descriptor, since the values of variables must not show in `ps`.
-            opened.callback(os.close, arguments := os.memfd_create("holt"))
+            opened.callback(os.close, arguments := syscalls.memory_file("holt"))
             os.pwrite(arguments, b"".join(os.fsencode(word) + b"\0" for word in options), 0)
             info_reader, info_writer = os.pipe()
             info = open(info_reader, "rb")  # noqa: SIM115 - read once the writer is closed
@@ -135,7 +134,7 @@ class _Confined(HostProcess):
         pid = 0
         with info, contextlib.suppress(ValueError, OSError):
             pid = json.loads(self._read_unless_killed(info.fileno()))["child-pid"]
-            self._init = os.pidfd_open(pid)
+            self._init = syscalls.open_process(pid)
         return pid
 
     def _read_unless_killed(self, pipe: int) -> bytes:
@@ -174,7 +173,7 @@ class _Confined(HostProcess):
         ended = super().wait()
         if self._init is not None:
             with contextlib.suppress(ProcessLookupError):
-                signal.pidfd_send_signal(self._init, signal.SIGKILL)
+                syscalls.kill_process(self._init)
             poll = select.poll()
             poll.register(self._init, select.POLLIN)
             poll.poll()

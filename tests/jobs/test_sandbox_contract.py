@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import subprocess
 import threading
 import uuid
@@ -9,7 +10,7 @@ import uuid
 import psutil
 
 from holt.jobs.process import Stop
-from holt_plugins.sandboxes import etc
+from holt_plugins.sandboxes import etc, syscalls
 from tests.containers import BASE, needs_docker
 from tests.jobs.base import JobTest
 from tests.support import check, emit, script, writer
@@ -151,6 +152,22 @@ class Bubblewrap(ConfinedContract, JobTest):
         self.addCleanup(theirs.kill)
         self.runner().reap()
         self.assertEqual((ours.wait(30), theirs.poll()), (-9, None))
+
+    def test_a_python_without_the_newer_system_calls_will_do(self):
+        for module, name in (
+            (os, "memfd_create"),
+            (os, "pidfd_open"),
+            (signal, "pidfd_send_signal"),
+        ):
+            if hasattr(module, name):
+                self.addCleanup(setattr, module, name, getattr(module, name))
+                delattr(module, name)
+        self.test_what_an_agent_leaves_running_is_ended()
+        with subprocess.Popen(["sleep", "600"]) as sleeper:
+            self.addCleanup(os.close, handle := syscalls.open_process(sleeper.pid))
+            syscalls.kill_process(handle)
+        self.assertEqual(sleeper.returncode, -9)
+        self.assertRaises(ProcessLookupError, syscalls.kill_process, handle)
 
     def test_the_launchers_environment_is_not_in_proc(self):
         self.env["HOST_SECRET"] = "hunter2"
