@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import math
 import os
 import re
 import shutil
@@ -60,12 +61,15 @@ class _Refused(Exception):
     pass
 
 
-class _SmallReads(gzip.GzipFile):
-    """tarfile reads an extended header whole, whatever size it claims."""
+class _Rationed(gzip.GzipFile):
+    """tarfile reads an extended header whole, at once or in pieces, whatever size it claims."""
+
+    ration: float = _MAX_READ
 
     def read(self, size: int | None = -1) -> bytes:
-        if size is None or not 0 <= size <= _MAX_READ:
+        if size is None or not 0 <= size <= self.ration:
             raise _Refused("one of its headers is absurdly large")
+        self.ration -= size
         return super().read(size)
 
 
@@ -74,8 +78,9 @@ def inspect(path: Path, label: str = "", unpack_to: Path | None = None) -> Bundl
     try:
         if path.stat().st_size > MAX_ARCHIVE_BYTES:
             raise _Refused(f"it is larger than {MAX_ARCHIVE_BYTES >> 20} MiB")
-        with _SmallReads(path) as stream, tarfile.open(fileobj=stream, mode="r:") as archive:
-            members = dict(_checked(archive))
+        with _Rationed(path) as stream, tarfile.open(fileobj=stream, mode="r:") as archive:
+            members = dict(_checked(archive, stream))
+            stream.ration = math.inf  # the rest is content, whose size is now known
             _check_links(members)
             bundle = _describe(archive, members)
             if unpack_to:
@@ -93,9 +98,10 @@ def inspect(path: Path, label: str = "", unpack_to: Path | None = None) -> Bundl
     )
 
 
-def _checked(archive: tarfile.TarFile) -> Iterator[tuple[str, tarfile.TarInfo]]:
+def _checked(archive: tarfile.TarFile, stream: _Rationed) -> Iterator[tuple[str, tarfile.TarInfo]]:
     size = 0
     for count, member in enumerate(archive, 1):
+        stream.ration = _MAX_READ
         name = PurePosixPath(member.name)
         size += abs(member.size)
         if name.is_absolute() or ".." in name.parts or "\0" in member.name + member.linkname:

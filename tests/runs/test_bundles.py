@@ -49,7 +49,8 @@ class ArchiveTest(RunTest):
             (tarfile.REGTYPE, "more than 2 GiB"),
             (tarfile.GNUTYPE_LONGNAME, "absurd"),
         ]:
-            self.refused(gzip.compress(member("bomb", kind, size=3 << 30)[0].tobuf()), cause)
+            header = member("bomb", kind, size=3 << 30)[0].tobuf()
+            self.refused(gzip.compress(header + bytes(4 << 20)), cause)
         with mock.patch.object(archives, "MAX_ENTRIES", 1):
             self.refused(BUNDLE, "unpacks to more")
 
