@@ -22,15 +22,15 @@ def to(job: Job, store: Store, commit: str, redacted: Mapping[str, Sequence[str]
 
 
 def _leaks(changed: Sequence[str], redacted: Mapping[str, Sequence[str]]) -> str:
-    lines = [
-        f"{path}: {', '.join(names)}"
+    places = [
+        f"{path} ({', '.join(names)})"
         for path, names in sorted(redacted.items())
         if any(f"{each}/".startswith(f"{path}/") for each in changed)  # else it is ignored by git
     ]
-    if not lines:
+    if not places:
         return ""
     return (
-        f"The change contains the value of a secret variable:{_listed(lines)}\n"
+        f"The change contains the value of a secret variable: {_listed(places)}\n"
         "Holt has put [redacted:NAME] in its place. Remove those, and have the code read the "
         "variable when it runs."
     )
@@ -40,10 +40,11 @@ def _protected(changed: Sequence[str], patterns: Sequence[str]) -> str:
     if not (touched := matching(changed, patterns)):
         return ""
     return (
-        f"The change touches paths that holt.yml protects:{_listed(touched)}\n"
+        f"The change touches paths that holt.yml protects: {_listed(touched)}\n"
         "Restore them to how they were when the work began, and reach the goal without them."
     )
 
 
-def _listed(lines: Iterable[str]) -> str:
-    return "".join(f"\n  {line}" for line in list(lines)[:_MOST_LISTED])
+def _listed(places: Iterable[str]) -> str:
+    """On the first line, which is all that progress and `status` show."""
+    return ", ".join(list(places)[:_MOST_LISTED])

@@ -62,7 +62,7 @@ class Protect(JobTest):
             with self.subTest(cheat):
                 agent = writer(cheat, build={"context": "agents/a"})
                 objection = self.succeed(agent, files).objection
-                self.assertIn(f"protects:\n  {path}\nRestore", objection)
+                self.assertIn(f"protects: {path}\nRestore", objection)
 
     def test_an_edit_that_is_left_uncommitted_counts(self):
         agent = writer("touch a; git add a; git commit -qm a; echo >> holt.yml", then="exit 1")
@@ -71,7 +71,7 @@ class Protect(JobTest):
     def test_the_list_replaces_the_default_and_reads_as_gitignore_does(self):
         agent = writer("echo >> holt.yml; mkdir -p a/db; touch a/db/1.sql a/db/ok.sql a/x.lock")
         objection = self.succeed(agent, protect=["*.lock", "./a/db/", "!ok.sql"]).objection
-        self.assertEqual(objection.splitlines()[1:-1], ["  a/db/1.sql", "  a/x.lock"])
+        self.assertIn("protects: a/db/1.sql, a/x.lock\n", objection)
 
 
 class OldTests(GateTest):

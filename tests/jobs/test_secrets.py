@@ -156,7 +156,7 @@ class Committing(SecretTest):
             with self.subTest(leak):
                 agent = writer(f"echo good > work; {leak}", **GIVEN)
                 result = self.succeed(agent, {".gitignore": "*.log"})
-                self.assertIn(f"secret variable:\n  {path}: TOKEN\n", result.objection)
+                self.assertIn(f"secret variable: {path} (TOKEN)\n", result.objection)
                 self.assertEqual(self.changed(result), [path, "work"])
                 self.assertEqual(result.outcome.payload, result.commit)
                 self.assert_nowhere(result)
@@ -164,7 +164,7 @@ class Committing(SecretTest):
     @needs_docker
     def test_in_docker(self):
         result = self.succeed(writer("env >&2; env > dump", image=BASE, **GIVEN))
-        self.assertIn("dump: TOKEN", result.objection)
+        self.assertIn("dump (TOKEN)", result.objection)
         self.assert_nowhere(result)
 
     def test_one_in_the_history_alone_costs_only_the_history(self):
@@ -194,7 +194,7 @@ class Committing(SecretTest):
         self.git("lfs", "install", "--local")
         self.git("lfs", "track", "*.bin")
         agent = writer("echo $TOKEN > new.bin", then=emit("Note"), **GIVEN)
-        self.assertIn("new.bin: TOKEN", self.succeed(agent, {"old.bin": "old"}).objection)
+        self.assertIn("new.bin (TOKEN)", self.succeed(agent, {"old.bin": "old"}).objection)
         kept = [it.read_text() for it in self.root.glob(".git/lfs/objects/*/*/*")]
         self.assertEqual(sorted(kept), [f"{MARK}\n", "old"])
 
@@ -210,7 +210,7 @@ class InAWorkflow(HoltTest):
         self.up(agents)
         result = self.forage()
         self.assertEqual(self.show(result, "conf"), "key=$TOKEN")
-        self.assertIn("conf: TOKEN", self.artefacts(structural_type="Review")[0]["payload"])
+        self.assertIn("conf (TOKEN)", self.artefacts(structural_type="Review")[0]["payload"])
         self.holt("down")
         files = [it.read_bytes() for it in (self.scratch / "state").rglob("*") if it.is_file()]
         stored = b"".join([*files, everything_in(self.root / ".git")])
