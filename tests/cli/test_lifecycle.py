@@ -67,9 +67,11 @@ class Lifecycle(HoltTest):
         self.env["PATH"] = f"{self.scratch}/bin{os.pathsep}{self.env['PATH']}"
 
         def runs_out_once_redis_is_loading(condition, timeout):
-            patched.side_effect = wait_until
             log = self.folder() / "logs/redis.log"
-            self.eventually(lambda: log.read_text().count("Server initialized") == 2)
+            self.eventually(lambda: condition() or log.read_text().count("Server initialized") > 1)
+            if condition():  # another test took the port first, so `up` will try the next
+                return True
+            patched.side_effect = wait_until
             return False
 
         with mock.patch("holt.instances.supervision.wait_until") as patched:
