@@ -1,7 +1,10 @@
 """The local runtime: Redis and the orchestrator as processes under the supervisor."""
 
+import re
 import shlex
 import shutil
+import subprocess
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from holt.errors import HoltError
@@ -20,6 +23,26 @@ def find_server() -> str | None:
     return shutil.which("redis-server") or shutil.which("valkey-server")
 
 
+def _would_misread(data: Path) -> bool:
+    """Redis 6 would overlook a later one's files, and any Redis would call Valkey 9's damaged."""
+    if not (base := next(data.glob("appendonlydir/*.base.*"), None)):
+        return False
+    said = subprocess.run([find_server() or "", "--version"], capture_output=True).stdout
+    with open(base, "rb") as file:
+        is_foreign = file.read(6) == b"VALKEY" and b"Valkey" not in said
+    return is_foreign or re.search(rb" v=[0-6]\.", said) is not None
+
+
+def _unreadable(instance: Instance) -> HoltError:
+    return HoltError(
+        "this Redis cannot read the instance's data",
+        f"It was written by a newer server than {find_server()}, or by one of another make. "
+        "Nothing was changed.",
+        f"Put that server first on PATH, then run:\n  holt up --name {instance.name}\n"
+        "From there, `holt export` and `holt import` can move the record to any server.",
+    )
+
+
 class LocalRuntime(Runtime):
     def prepare(self, config: "Config", say: Say) -> None:
         if not find_server():
@@ -32,6 +55,8 @@ class LocalRuntime(Runtime):
 
     def start_redis(self, instance: Instance, config: "Config", host: Supervision) -> None:
         data = private_folder(instance._folder / "redis")
+        if _would_misread(data):
+            raise _unreadable(instance)
         text = settings(instance._password, "127.0.0.1", instance.redis_port or 0, str(data))
         write_atomically(path := instance._folder / "redis.conf", text.encode())
         log = instance._service_log("redis")
@@ -51,6 +76,8 @@ class LocalRuntime(Runtime):
         except StartFailed:
             if logged(b"Address already in use"):
                 raise PortTaken from None
+            if logged(b"Can't handle RDB format version"):
+                raise _unreadable(instance) from None
             raise
 
     def start_orchestrator(self, instance: Instance, config: "Config", host: Supervision) -> None:

@@ -131,6 +131,8 @@ class Supervision:
         if not logged:
             return
         tool, data = "redis-check-aof", shlex.quote(str(self._instance._folder / "redis"))
+        is_one_file = "manifest" not in logged[-1]  # as it is before Redis 7
+        file = "appendonly.aof" if is_one_file else "appendonlydir/appendonly.aof.manifest"
         if self._instance.runtime == "docker":
             volume, data = f"holt-data-{self._instance.name}", "/data"
             tool = f"docker run --rm -it -u 65534 -v {volume}:{data} REDIS_IMAGE {tool}"
@@ -139,7 +141,7 @@ class Supervision:
             "Cutting it short at the damage could lose records, so nothing was changed. "
             f"Redis logged:\n{logged[-1]}",
             "Restore it from a backup. Or copy it, then drop all that follows the damage:\n"
-            f"  {tool} --fix {data}/appendonlydir/appendonly.aof.manifest",
+            f"  {tool} --fix {data}/{file}",
         )
 
     def _tell(self, line: str) -> None:

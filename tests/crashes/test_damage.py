@@ -2,8 +2,10 @@
 
 import contextlib
 import json
+import os
 import shutil
 import subprocess
+from unittest import mock
 
 from holt.blackboard.records import new_id
 from tests.crashes.base import QUICK, CrashTest
@@ -63,8 +65,25 @@ class Disk(CrashTest):
         self.holt("down")
         damaged = file.read_bytes().replace(b"*1\r\n$5\r\nMULTI", b"\0\0\r\n$5\r\nMULTI", 1)
         file.write_bytes(damaged)
-        self.fails("Redis's append-only file is damaged", "up")
+        said = self.fails("Redis's append-only file is damaged", "up")
+        self.assertTrue(os.path.isfile(said.split()[-1]), said)
         self.assertEqual(file.read_bytes(), damaged)
+
+    def test_data_that_a_newer_redis_wrote_is_refused_and_kept(self):
+        self.up(QUICK)
+        before = self.forage()
+        self.holt("down")
+        (base,) = self.folder().glob("redis/*/*.base.rdb")
+        written = base.read_bytes()
+        base.write_bytes(written[:6] + b"999" + written[9:])
+        self.fails("this Redis cannot read the instance's data", "up")
+        for version, data in (("8.0.0", b"VALKEY080" + written[9:]), ("6.2.6", written)):
+            base.write_bytes(data)
+            self.project.write({"../bin/redis-server": f"#!/bin/sh\necho Redis server v={version}"})
+            with mock.patch.dict(self.env, PATH=f"{self.scratch}/bin:{self.env['PATH']}"):
+                self.fails("this Redis cannot read the instance's data", "up")
+        self.holt("up")
+        self.assertEqual(self.json("status")[0]["commit"], before["commit"])
 
 
 class ByHand(CrashTest):
