@@ -19,6 +19,8 @@ from holt.text import tail
 
 START_TIMEOUT = 30
 _STOP_ORDER = ("pups", "orchestrator", "redis")
+# Left to tune this itself, glibc keeps large freed blocks, a set of them for each job's thread.
+_RETURN_LARGE_BLOCKS = {"MALLOC_MMAP_THRESHOLD_": str(256 << 10)}
 LOG = logging.getLogger(__name__)
 
 
@@ -82,7 +84,7 @@ class Supervision:
     def start_pups(self) -> None:
         """They get the user's environment, which is held nowhere but in memory."""
         env = {**os.environ, **redis_environment(self._instance), "HOLT_HOME": str(holt_home())}
-        self.start("pups", python_module("holt.pup"), env)
+        self.start("pups", python_module("holt.pup"), _RETURN_LARGE_BLOCKS | env)
 
     def wait_for(
         self, what: str, is_ready: Callable[[], bool], is_busy: Callable[[], bool] = lambda: False
