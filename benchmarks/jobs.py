@@ -31,13 +31,11 @@ def measure() -> Iterator[Row]:
     first, _ = _goals(_WRITER)
     yield compared("Goal to a writer's commit", first, _GO_FIRST_RESULT, "the Go version", None)
     yield _checkout()
-    if (
-        shutil.which("docker")
-        and not subprocess.run(["docker", "info"], capture_output=True).returncode
-    ):
-        yield _docker()
+    make_image = [Path(__file__).parents[1] / "scripts/images", "busybox"]
+    if subprocess.run(make_image, stdout=sys.stderr).returncode:
+        print("With no image to run, the Docker sandbox is not measured.", file=sys.stderr)
     else:
-        print("Docker is not reachable, so its sandbox is not measured.", file=sys.stderr)
+        yield _docker()
 
 
 def _goals(agent: dict[str, Any]) -> tuple[float, float]:
@@ -95,7 +93,6 @@ def _checkout() -> Row:
 
 
 def _docker() -> Row:
-    subprocess.run([Path(__file__).parents[1] / "scripts/images"], check=True, stdout=sys.stderr)
     with Bench() as bench:
         bench.fill(20)
         runner, head = _runner(bench)
