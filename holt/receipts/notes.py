@@ -1,13 +1,12 @@
 """Receipts in a repository, as notes on their commits."""
 
 import json
-import os
 import shlex
 from collections.abc import Mapping
 
 from holt.files import holt_home, locked
 from holt.receipts.statement import MAX_RECEIPT_BYTES, Receipt, parse
-from holt.workspace.git import Git
+from holt.workspace.git import NO_HOOKS, Git
 
 NOTES_REF = "refs/notes/holt"
 FETCH_COMMAND = f"git fetch origin {NOTES_REF}:{NOTES_REF}"
@@ -24,7 +23,7 @@ def how_to_fetch(git: Git) -> str:
 
 def attach(git: Git, commit: str, receipt: Receipt, identity: Mapping[str, str]) -> None:
     text = json.dumps(receipt, indent=2).encode()
-    notes = ("-c", f"core.hooksPath={os.devnull}", "notes", f"--ref={NOTES_REF}")
+    notes = (*NO_HOOKS, "notes", f"--ref={NOTES_REF}")
     with locked(holt_home() / "notes.lock"):  # `git notes` would let the later of two writers win
         git.with_env(**identity)(*notes, "add", "--force", "--file=-", commit, stdin=text)
 

@@ -1,10 +1,9 @@
 """A workflow's result in the user's repository: its refs, its branch and its diff."""
 
 import itertools
-import os
 
 from holt.blackboard.records import Workflow
-from holt.workspace.git import Git
+from holt.workspace.git import NO_HOOKS, Git
 from holt.workspace.repository import Workspace
 
 
@@ -34,7 +33,7 @@ def set_branch(workspace: Workspace, workflow: Workflow, commit: str) -> str:
         if current == commit:
             break
         if not current or (current == workflow.commit and not checked_out_at):
-            git("-c", f"core.hooksPath={os.devnull}", "update-ref", ref, commit, current)
+            git(*NO_HOOKS, "update-ref", ref, commit, current)
             break
     return branch
 

@@ -11,6 +11,7 @@ from holt.errors import HoltError
 from holt.text import tail
 from holt.workspace.git_recovery import worth_repeating
 
+NO_HOOKS = ("-c", f"core.hooksPath={os.devnull}")
 _REPEATS = 2
 # Set when holt is run from a git hook; they would point git at another repository.
 _LOCATING_VARIABLES = (

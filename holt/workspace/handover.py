@@ -7,7 +7,7 @@ import os
 import tempfile
 from collections.abc import Iterable
 
-from holt.workspace.git import Git
+from holt.workspace.git import NO_HOOKS, Git
 
 _MOST_LOOSE_OBJECTS = 100  # as in git's own fetch, more than this stay in their pack
 
@@ -27,4 +27,4 @@ def copy_commit(store: Git, user: Git, commit: str, ref: str, theirs: Iterable[s
         # --strict checks each object, and that all it points to is there.
         if user.run(*how, "--strict", stdin=pack, check=False).returncode:
             return False
-    return user.maybe("-c", f"core.hooksPath={os.devnull}", "update-ref", ref, commit) is not None
+    return user.maybe(*NO_HOOKS, "update-ref", ref, commit) is not None

@@ -14,7 +14,6 @@ if TYPE_CHECKING:
     from holt.workspace.git import Git
 
 FALLBACK_IDENTITY = ("Holt", "holt@localhost")
-_NO_HOOKS = ("-c", f"core.hooksPath={os.devnull}")
 
 
 @dataclass(frozen=True)
@@ -98,11 +97,13 @@ class Workspace:
 
     def _snapshot(self, ref: str) -> str:
         """Commit the working tree as it stands, and keep it at `ref`."""
+        from holt.workspace.git import NO_HOOKS
+
         message = "Uncommitted work, as it stood when the goal was set"
         with tempfile.TemporaryDirectory(prefix="holt-") as scratch:
             git = self._git.with_env(**self._identity())
             commit = self._commit_as_it_stands(git, Path(scratch, "index"), self.head(), message)
-        git(*_NO_HOOKS, "update-ref", ref, commit)
+        git(*NO_HOOKS, "update-ref", ref, commit)
         return commit
 
     def _commit_as_it_stands(
@@ -112,10 +113,12 @@ class Workspace:
 
         If that comes to `unless_tree`, no commit is made and the result is `head`.
         """
+        from holt.workspace.git import NO_HOOKS
+
         if (users_index := self._git_path("index")).exists():
             shutil.copy2(users_index, index)
         git = git.with_env(GIT_INDEX_FILE=index)
-        privately = ("-c", "core.splitIndex=false", *_NO_HOOKS)
+        privately = ("-c", "core.splitIndex=false", *NO_HOOKS)
         git(*privately, "add", "--all")
         if (tree := git(*privately, "write-tree")) == unless_tree:
             return head

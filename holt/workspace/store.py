@@ -9,7 +9,7 @@ from pathlib import Path
 
 from holt.errors import HoltError
 from holt.files import locked, private_folder
-from holt.workspace.git import Git, GitError, bare_git
+from holt.workspace.git import NO_HOOKS, Git, GitError, bare_git
 from holt.workspace.handover import copy_commit
 from holt.workspace.repository import Workspace
 
@@ -25,7 +25,7 @@ _CONFIG = """\
 """
 # A fetch that does nothing but copy objects and set the refs that it is given.
 QUIET_FETCH = (
-    *("-c", f"core.hooksPath={os.devnull}", "-c", "protocol.file.allow=always"),
+    *(*NO_HOOKS, "-c", "protocol.file.allow=always"),
     *("-c", "protocol.version=2", "-c", "fetch.writeCommitGraph=false"),
     *("fetch", "--quiet", "--no-tags", "--no-prune", "--no-write-fetch-head", "--no-auto-gc"),
     "--no-recurse-submodules",
