@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 BIDS = ("review", "claim", "exclusive", "ignore")
+MODEL_STAGE, PEOPLE_STAGE = 1, 2  # values of `review_stage`; scripts are 0
 _VARIABLE = re.compile(r"\$(?:\$|\{(\w+)\}|([A-Za-z_]\w*))")
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from holt import plugins
 from holt.api import Agent, Config
+from holt.config.model import MODEL_STAGE
 from holt_plugins.forge.settings import Settings
 from holt_plugins.forge.specialists import ORACLE, Specialist
 from holt_plugins.runner.choice import choose_agent, project_config
@@ -16,7 +17,6 @@ from holt_plugins.runner.settings import setting
 _ORACLE_DRIVER = "codex"
 # A second opinion from the same model is none, and a rehearsal must not spend.
 _NO_ORACLE_BESIDE = (_ORACLE_DRIVER, "mock")
-_MODEL_STAGE = 1
 _ROLE_OPTIONS = ("instructions", "prompt_role")
 
 
@@ -54,7 +54,7 @@ class Staff:
     def _teams_model(self) -> Agent:
         """The team's first model, with its key and image but not its role; else the default."""
         team = self._config.agents.values()
-        agent = self._agent(next((it.name for it in team if it.review_stage == _MODEL_STAGE), ""))
+        agent = self._agent(next((it.name for it in team if it.review_stage == MODEL_STAGE), ""))
         options = {key: value for key, value in agent.options.items() if key not in _ROLE_OPTIONS}
         return dataclasses.replace(agent, options=options)
 

@@ -5,11 +5,11 @@ from typing import Any
 
 from holt.blackboard.flow import JobRecord, Node
 from holt.blackboard.records import CODE_COMMIT, Claim
+from holt.config.model import PEOPLE_STAGE
 from holt.orchestrator.rules import bidding, lineage
 from holt.orchestrator.rules.turn import Turn
 
 OBJECTION = "objection"  # the `job_id` of a Review that holt wrote itself
-_PEOPLE_STAGE = 2
 
 
 def open_claim(turn: Turn, target: Node, reviewers: Container[str] = ()) -> None:
@@ -93,7 +93,7 @@ def _next_reviewers(turn: Turn, claim: Claim) -> list[str]:
         if role not in done
     }
     if _can_wait_for_candidate(turn, claim):
-        stages = {role: stage for role, stage in stages.items() if stage < _PEOPLE_STAGE}
+        stages = {role: stage for role, stage in stages.items() if stage < PEOPLE_STAGE}
     return [role for role, stage in stages.items() if stage == min(stages.values())]
 
 

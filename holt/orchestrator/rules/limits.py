@@ -1,11 +1,10 @@
 """What a whole workflow may use: jobs, money and time."""
 
 from holt.blackboard.flow import WORK_KINDS, Flow, JobRecord
+from holt.config.model import MODEL_STAGE
 from holt.durations import format_duration
 from holt.orchestrator.rules import leases
 from holt.orchestrator.rules.turn import Turn
-
-_MODEL_STAGE = 1
 
 
 def adopt_defaults(turn: Turn) -> None:
@@ -42,7 +41,7 @@ def allot(turn: Turn) -> None:
         return
     usd, seconds = _usd_left(turn), seconds_left(turn.flow, turn.now_ms)
     agents = turn.config.agents
-    models = sum(agents[job.role].review_stage == _MODEL_STAGE for job in starting)
+    models = sum(agents[job.role].review_stage == MODEL_STAGE for job in starting)
     for job in starting:
         job.budget_usd = None if usd is None else usd / max(models, 1)
         job.budget_seconds = seconds
