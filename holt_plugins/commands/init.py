@@ -62,9 +62,10 @@ class Init(Lister):
         else:
             files, first, goal = self._example_team(workspace, config_name), "", "hello world"
         rows = _write(workspace, files)
+        users_changes, scaffold = split_changes(workspace)
         if parsed_args.agent:
-            rows += _remove_example(workspace)
-        changed = [path for _, path in split_changes(workspace)[0] if path in files]
+            rows += _remove_example(workspace, scaffold)
+        changed = [path for _, path in users_changes if path in files]
         if changed:  # `forage` excuses only those that git does not know yet
             first += f"  git commit {' '.join(changed)}\n"
         self.say(f'✓ Next:\n{first}  holt up\n  holt forage --wait --goal "{goal}"')
@@ -162,10 +163,10 @@ def _write(workspace: Workspace, files: Mapping[str, str]) -> list[tuple[str, st
     return rows
 
 
-def _remove_example(workspace: Workspace) -> list[tuple[str, str]]:
+def _remove_example(workspace: Workspace, scaffold: Sequence[str]) -> list[tuple[str, str]]:
     """A real team has no use for it. One that was edited or committed is the user's by now."""
     rows = []
-    for name in split_changes(workspace)[1]:
+    for name in scaffold:
         path = workspace.root / name
         if (
             is_plain_path(workspace.root, name)
