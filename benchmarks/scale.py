@@ -112,7 +112,7 @@ def _restart_all(bench: Bench) -> None:
 def _redis_loading(bench: Bench) -> Row:
     """How much of a restart is Redis's own work, as its log has it."""
     with bench.entered():
-        log = (bench.instance()._folder / "logs/redis.log").read_text()
+        log = bench.instance()._service_log("redis").read_text()
         gigabytes = bench.board()._redis.info("memory")["used_memory"] / 1e9
     loads = re.findall(r"DB loaded from append only file: ([\d.]+)", log)[-_RESTARTS:]
     seconds = statistics.median(map(float, loads))
