@@ -68,7 +68,7 @@ class Bench(Project):
         """As `forage` does. Return the goal's ID and the event cursor."""
         goal = Artefact(type="GoalDefined", payload="a goal")
         workflow = Workflow(id=goal.id, title=goal.payload, base=self.head, head=self.head)
-        return goal.id, post_goal(board._link, goal, workflow)
+        return goal.id, post_goal(board._connection, goal, workflow)
 
     def run(self, *argv: str, stdin: bytes = b"") -> None:
         subprocess.run(

@@ -61,7 +61,7 @@ def _goals(agent: dict[str, Any]) -> tuple[float, float]:
 
 def _runner(bench: Bench) -> tuple[JobRunner, str]:
     runner = JobRunner(Workspace(bench.root), bench.root.parent / "runner", str(uuid.uuid4()))
-    runner.store.borrow(head := bench.git("rev-parse", "HEAD"))
+    runner.store.import_commit(head := bench.git("rev-parse", "HEAD"))
     return runner, head
 
 
@@ -97,7 +97,7 @@ def _docker() -> Row:
         bench.fill(20)
         runner, head = _runner(bench)
         agent = Agent(name="Echo", sandbox="docker", image=_IMAGE, command=["sh", "-c", NOTE])
-        runner.prepare(agent, lambda text: None)
+        runner.prepare(agent, Config(), lambda text: None)
         job = Job(
             id="job",
             agent=agent,

@@ -61,7 +61,7 @@ def _populate(bench: Bench, artefact_count: int) -> None:
         template = json.dumps(list(_writes_behind(redis, keys)))
         ids = sorted(set(_ID.findall(template)))
         template = _ID.sub(lambda found: f"%({ids.index(found[0])})s", template.replace("%", "%%"))
-        transaction = board._link.transaction()
+        transaction = board._connection.transaction()
         for copy in range(1, artefact_count // (_WORKERS + 1)):
             for command in json.loads(template % {str(n): new_id() for n in range(len(ids))}):
                 if command[0] == "ZADD" and command[2] > 1e12:

@@ -8,7 +8,7 @@ _SPELT_OUT = re.compile(r"(?:(s)ec(?:ond)?|(m)in(?:ute)?|(h)(?:ou)?r)s?")
 
 
 def parse_duration(text: str) -> float:
-    """Return seconds. A bare number is seconds already."""
+    """Read a duration, in seconds. A bare number is seconds already."""
     cleaned = _SPELT_OUT.sub(r"\1\2\3", re.sub("[µμ]", "u", text.strip().lower()))
     if re.fullmatch(r"\d+(\.\d+)?", cleaned):
         return float(cleaned)

@@ -5,6 +5,8 @@ EXIT_USAGE = 2
 EXIT_WAITING = 3
 EXIT_INTERRUPTED = 130
 EXIT_CLOSED_PIPE = 141
+#: The seconds to wait before each new try of a sandbox that is unavailable.
+OUTAGE_DELAYS = (1, 2, 4, 8, 15, 30, 60, 60)
 
 
 class HoltError(Exception):
@@ -31,3 +33,7 @@ class UsageError(HoltError):
 
 class NotFoundError(HoltError):
     """No instance, record or plugin goes by the given name."""
+
+
+class SandboxUnavailable(HoltError):
+    """A sandbox's engine, node or connection failed. The job runs again, and no agent is blamed."""

@@ -5,7 +5,6 @@ import fcntl
 import os
 import shutil
 import stat
-import sys
 import threading
 from collections.abc import Iterator
 from pathlib import Path
@@ -17,10 +16,9 @@ def holt_home() -> Path:
     """The folder for all state: `HOLT_HOME`, else the user's state folder."""
     if chosen := os.environ.get("HOLT_HOME"):
         return Path(chosen).expanduser().resolve()
-    if state := os.environ.get("XDG_STATE_HOME"):
-        return Path(state).resolve() / "holt"
-    folder = "Library/Application Support" if sys.platform == "darwin" else ".local/state"
-    return Path.home().resolve() / folder / "holt"
+    import platformdirs
+
+    return platformdirs.user_state_path("holt").resolve()
 
 
 def private_folder(path: Path) -> Path:

@@ -36,7 +36,7 @@ def _installed() -> list[EntryPoint]:
 
 
 def is_built_in(entry: EntryPoint) -> bool:
-    return entry.value.startswith("holt_plugins.")
+    return entry.value.startswith(("holt_plugins.", "holt.cli."))
 
 
 def declared(group: str) -> list[EntryPoint]:

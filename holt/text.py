@@ -1,34 +1,33 @@
 """Text from files, users and agents: decoding it, cutting it and showing it safely."""
 
-import codecs
+import difflib
 import json
 import re
+from collections.abc import Iterable
 
 # Controls, lone surrogates and the bidirectional overrides that reorder a line.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069]")
 _PLAIN_MARKS = str.maketrans(
     {"✓": "+", "✗": "x", "•": "*", "■": "#", "·": "-", "⏳": "~", "⚠": "!", "→": "->", "…": "..."}
 )
-_BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
+_ENCODINGS = (
+    *("ascii", "utf-8", "utf-8-sig", "cp1252"),
+    *("utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"),
 )
+_UNDECODED = re.compile("[\0\ufeff\ud800-\udfff]")  # what `from_bytes` makes of other encodings
+
+
+def encoding_of(data: bytes) -> str:
+    """The codec that a text file was saved in: UTF-8, -16 or -32, or Windows-1252."""
+    import chardet
+
+    found = chardet.detect(data, include_encodings=_ENCODINGS, compat_names=False)["encoding"]
+    return "utf-8" if found in (None, "ascii") else str(found)
 
 
 def decode(data: bytes) -> str:
-    """Read a text file as editors save it: UTF-8, -16 or -32, or else Windows-1252."""
-    for mark, encoding in _BYTE_ORDER_MARKS:
-        if data.startswith(mark):
-            return data.decode(encoding, "replace")
-    if len(data) > 1 and len(data) % 2 == 0 and data[:2].count(0) == 1:
-        return data.decode("utf-16-be" if data[0] == 0 else "utf-16-le", "replace")
-    try:
-        return data.decode()
-    except UnicodeDecodeError:
-        return data.decode("cp1252", "replace")
+    """Read a text file as editors save it."""
+    return data.decode(encoding_of(data), "replace")
 
 
 def from_bytes(data: bytes) -> str:
@@ -44,16 +43,8 @@ def to_bytes(text: str) -> bytes:
 
 
 def readable(stored: str) -> str:
-    """Turn text that was stored byte for byte into valid Unicode."""
-    if "\0" in stored[:2] and stored[2:4].count("\0") == 1:  # UTF-16 with no byte order mark
-        return decode(to_bytes(stored))
-    if stored.isascii():
-        return stored
-    try:
-        stored.encode()
-    except UnicodeEncodeError:
-        return decode(to_bytes(stored))
-    return stored.removeprefix("\ufeff")
+    """Turn a payload that was stored byte for byte into valid Unicode."""
+    return decode(to_bytes(stored)) if _UNDECODED.search(stored) else stored
 
 
 def printable(text: str) -> str:
@@ -82,3 +73,9 @@ def compact_json(value: object) -> str:
 
 
 _COMPACT = json.JSONEncoder(separators=(",", ":"), ensure_ascii=False)
+
+
+def suggestion(word: str, choices: Iterable[str]) -> str:
+    by_lower = {choice.lower(): choice for choice in choices}
+    nearest = difflib.get_close_matches(word[:100].lower(), by_lower, n=1)
+    return f" (did you mean '{by_lower[nearest[0]]}'?)" if nearest else ""

@@ -4,44 +4,51 @@ import dataclasses
 import functools
 import logging
 import math
+import os
 import re
 import time
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, TypeVar
 
-from holt.blackboard.flow import Flow
-from holt.blackboard.link import Link
+from holt.blackboard.codec import read_events, read_state, read_workflow
+from holt.blackboard.connection import Connection
 from holt.blackboard.posting import post
 from holt.blackboard.records import Artefact, Claim, Event, Workflow
-from holt.blackboard.shapes import read_events, read_flow, read_workflow
+from holt.blackboard.state import WorkflowState
 from holt.errors import HoltError, NotFoundError
 
 _PAGE = 200
 _SILENCE_MS = 3000  # after this long with no event, a follower looks for a reason
 _BRANCH = re.compile(r"^holt[/-]([0-9a-f]+)(-\d+)?$")  # a result's branch names its workflow
 _MOST_MATCHES = 10
+_Text = TypeVar("_Text", str, list[str])
 LOG = logging.getLogger(__name__)
 
 
 class Blackboard:
     """One instance's records. Wherever an ID is taken, a unique prefix of it will do."""
 
-    def __init__(self, link: Link) -> None:
-        self._link = link
-        self._redis = link.redis
-        self._keys = link.keys
+    def __init__(self, connection: Connection, environ: Mapping[str, str] = os.environ) -> None:
+        self._environ = environ
+        self._connection = connection
+        self._redis = connection.redis
+        self._keys = connection.keys
 
     def post(self, artefact: Artefact) -> str:
         """Add an artefact, and return the event cursor just after it.
 
-        It joins the workflow of its first known source, or else begins one of its own.
+        It joins the workflow of its first known source, or else begins one of its own. The value of
+        a secret variable in its payload is stored redacted.
         """
-        return post(self._link, artefact)
+        payload = self._redact(artefact.payload)
+        return post(self._connection, dataclasses.replace(artefact, payload=payload))
 
     def artefact(self, artefact_id: str) -> Artefact:
         full_id, _ = self._resolve(artefact_id, "artefact")
         try:
-            return Artefact._from_hash(self._link.read("HGETALL", self._keys.artefact(full_id)))
+            return Artefact._from_hash(
+                self._connection.read("HGETALL", self._keys.artefact(full_id))
+            )
         except ValueError as error:
             raise _malformed("artefact", full_id, self._keys.artefact(full_id), error) from error
 
@@ -56,7 +63,7 @@ class Blackboard:
     def claim_for(self, artefact_id: str) -> Claim | None:
         """The newest claim on an artefact, if the orchestrator has made one."""
         full_id, workflow_id = self._resolve(artefact_id, "artefact")
-        claims = reversed(self._flow(workflow_id).claims.values())
+        claims = reversed(self._state(workflow_id).claims.values())
         return next((claim for claim in claims if claim.artefact_id == full_id), None)
 
     def workflow(self, workflow_id: str) -> Workflow:
@@ -64,7 +71,7 @@ class Blackboard:
         _, full_id = self._resolve(workflow_id, "workflow")
         key = self._keys.workflow(full_id)
         try:
-            return read_workflow(self._link.read("HGET", key, "workflow"))
+            return read_workflow(self._connection.read("HGET", key, "workflow"))
         except ValueError as error:
             raise _malformed("workflow", full_id, key, error) from error
 
@@ -75,7 +82,7 @@ class Blackboard:
 
     def cursor(self) -> str:
         """The present moment in the event history."""
-        newest = self._link.read("XREVRANGE", self._keys.events, "+", "-", "COUNT", 1)
+        newest = self._connection.read("XREVRANGE", self._keys.events, "+", "-", "COUNT", 1)
         return str(newest[0][0]) if newest else "0"
 
     def events(self, after: str = "0", *, timeout: float | None = None) -> Iterator[Event]:
@@ -88,13 +95,18 @@ class Blackboard:
         while True:
             block_ms = int(min(_SILENCE_MS, (deadline - time.monotonic()) * 1000))
             read = functools.partial(self._events_after, after, block_ms)
-            last, events, has_more = self._link.outages.outlast(read, deadline)
+            last, events, has_more = self._connection.outages.outlast(read, deadline)
             yield from events
             if block_ms <= 0 and not has_more:
                 return
             if last == after and block_ms == _SILENCE_MS:
-                self._link.outages.explain_silence()
+                self._connection.outages.explain_silence()
             after = last
+
+    def _redact(self, text: _Text) -> _Text:
+        from holt.blackboard.redaction import team_secrets
+
+        return team_secrets(self._connection, self._environ).redact(text)
 
     def _events_after(self, after: str, block_ms: int) -> tuple[str, list[Event], bool]:
         """The next cursor, a page of events, and whether more may be there already."""
@@ -118,16 +130,18 @@ class Blackboard:
         ]
         return entries[-1][0] if entries else after, whole, len(entries) == _PAGE
 
-    def _flow(self, workflow_id: str) -> Flow:
+    def _state(self, workflow_id: str) -> WorkflowState:
         key = self._keys.workflow(workflow_id)
         try:
-            return read_flow(self._link.read("HGETALL", key))
+            return read_state(self._connection.read("HGETALL", key))
         except ValueError as error:
             raise _malformed("workflow", workflow_id, key, error) from error
 
     def _read_workflows(self, ids: Sequence[str]) -> Iterator[Workflow]:
-        """Skips, with a warning, any that someone has damaged or deleted."""
-        texts = self._link.read_many(("HGET", self._keys.workflow(it), "workflow") for it in ids)
+        """Read workflows by ID, skipping with a warning any that are damaged or deleted."""
+        texts = self._connection.read_many(
+            ("HGET", self._keys.workflow(it), "workflow") for it in ids
+        )
         for workflow_id, text in zip(ids, texts, strict=True):
             try:
                 yield read_workflow(text)
@@ -135,8 +149,8 @@ class Blackboard:
                 LOG.warning("Skipped the malformed workflow %s: %s.", workflow_id, error)
 
     def _read_artefacts(self, ids: Sequence[str]) -> list[Artefact]:
-        """Skips, with a warning, any that someone has damaged or deleted."""
-        hashes = self._link.read_many(("HGETALL", self._keys.artefact(it)) for it in ids)
+        """Read artefacts by ID, skipping with a warning any that are damaged or deleted."""
+        hashes = self._connection.read_many(("HGETALL", self._keys.artefact(it)) for it in ids)
         found = []
         for artefact_id, fields in zip(ids, hashes, strict=True):
             try:
@@ -147,20 +161,20 @@ class Blackboard:
 
     def _pages(self, index: str, low: Any, high: Any, newest_first: bool) -> Iterator[list[str]]:
         """Page by rank, which costs the same at any depth of the index."""
-        first = self._link.read("ZCOUNT", index, "-inf", f"({low}")
-        end = first + self._link.read("ZCOUNT", index, low, high)
+        first = self._connection.read("ZCOUNT", index, "-inf", f"({low}")
+        end = first + self._connection.read("ZCOUNT", index, low, high)
         while first < end:
             if newest_first:
                 start, end = max(first, end - _PAGE), end - _PAGE
-                yield self._link.read("ZRANGE", index, start, end + _PAGE - 1)[::-1]
+                yield self._connection.read("ZRANGE", index, start, end + _PAGE - 1)[::-1]
             else:
                 start, first = first, first + _PAGE
-                yield self._link.read("ZRANGE", index, start, min(first, end) - 1)
+                yield self._connection.read("ZRANGE", index, start, min(first, end) - 1)
 
     def _resolve(self, prefix: str, noun: str) -> tuple[str, str]:
         """The artefact and the workflow that a prefix names."""
         wanted = _BRANCH.sub(r"\1", prefix.strip().lower())
-        matches = self._link.ids_starting_with(wanted, _MOST_MATCHES + 1) if wanted else []
+        matches = self._connection.ids_starting_with(wanted, _MOST_MATCHES + 1) if wanted else []
         if noun == "workflow" and len(matches) <= _MOST_MATCHES:
             matches = [pair for pair in matches if pair[0] == pair[1]] or matches
         lister = "holt status" if noun == "workflow" else "holt hoard"

@@ -16,8 +16,11 @@ LOG = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Whereabouts:
-    """`port` is None while Redis is down. `trouble` is a sentence, or empty if all is well."""
+class Location:
+    """Where an instance's Redis is now.
+
+    `port` is None while Redis is down. `trouble` is a sentence, or empty if all is well.
+    """
 
     port: int | None
     is_supervised: bool
@@ -25,10 +28,13 @@ class Whereabouts:
 
 
 class Outages:
-    """Without `locate`, as in a background process, an outage is simply raised."""
+    """Repeats reads while Redis is away.
+
+    Without `locate`, as in a background process, an outage is simply raised.
+    """
 
     def __init__(self, pool: Any) -> None:
-        self.locate: Callable[[], Whereabouts] | None = None
+        self.locate: Callable[[], Location] | None = None
         self._pool = pool
         self._said = ""
 
@@ -63,7 +69,7 @@ class Outages:
                     return result
 
     def explain_silence(self) -> None:
-        """Nothing has happened for a while. If something is wrong, say so once."""
+        """Say once what is wrong, if anything is, when no event has come for a while."""
         if self.locate:
             self._say(self.locate().trouble)
 

@@ -5,48 +5,50 @@ import json
 import uuid
 from collections.abc import Sequence
 
-from holt.blackboard.link import Link, Transaction
+from holt.blackboard import codec
+from holt.blackboard.connection import Connection, Transaction
+from holt.blackboard.messages import Posted
 from holt.blackboard.records import Artefact, Workflow, now_ms
 from holt.errors import HoltError
 from holt.text import first_line, readable
 
 
 def post_goal(
-    link: Link, goal: Artefact, workflow: Workflow, attachments: Sequence[Artefact] = ()
+    connection: Connection, goal: Artefact, workflow: Workflow, attachments: Sequence[Artefact] = ()
 ) -> str:
     """Begin a workflow. Attachments get no claim, and are in the context of all its jobs."""
-    transaction = link.transaction()
+    transaction = connection.transaction()
     transaction.add_workflow(workflow)
     for artefact in (goal, *attachments):
         transaction.add_artefact(artefact, workflow.id)
     return _hand_over(transaction, workflow.id, goal, attachments, begins=workflow)
 
 
-def post(link: Link, artefact: Artefact) -> str:
+def post(connection: Connection, artefact: Artefact) -> str:
     try:
         _validate(artefact)
     except ValueError as error:
         raise HoltError("invalid artefact", f"Cannot post it: {error}.", "Correct it.") from error
-    if link.redis.exists(link.keys.artefact(artefact.id)):
+    if connection.redis.exists(connection.keys.artefact(artefact.id)):
         raise HoltError(
             f"artefact {artefact.id} already exists", "Artefacts never change.", "Use a new ID."
         )
-    transaction = link.transaction()
-    workflow_id = _join_workflow(link, transaction, artefact)
+    transaction = connection.transaction()
+    workflow_id = _join_workflow(connection, transaction, artefact)
     transaction.add_artefact(artefact, workflow_id)
     return _hand_over(transaction, workflow_id, artefact)
 
 
-def adopt(link: Link, artefact_id: str) -> None:
+def adopt(connection: Connection, artefact_id: str) -> None:
     """Take in an artefact that someone wrote with HSET. Raises ValueError if it is malformed."""
-    if link.workflow_of(artefact_id):
+    if connection.workflow_of(artefact_id):
         return
-    artefact = Artefact._from_hash(link.redis.hgetall(link.keys.artefact(artefact_id)))
+    artefact = Artefact._from_hash(connection.redis.hgetall(connection.keys.artefact(artefact_id)))
     if artefact.id != artefact_id:
         raise ValueError("its id field differs from its key")
     _validate(artefact)
-    transaction = link.transaction()
-    workflow_id = _join_workflow(link, transaction, artefact)
+    transaction = connection.transaction()
+    workflow_id = _join_workflow(connection, transaction, artefact)
     dated = dataclasses.replace(artefact, created_at_ms=artefact.created_at_ms or now_ms())
     transaction.index_artefact(dated, workflow_id)
     _hand_over(transaction, workflow_id, artefact)
@@ -68,9 +70,9 @@ def _validate(artefact: Artefact) -> None:
     Artefact._from_hash({**fields, "source_artefacts": ""})
 
 
-def _join_workflow(link: Link, transaction: Transaction, artefact: Artefact) -> str:
+def _join_workflow(connection: Connection, transaction: Transaction, artefact: Artefact) -> str:
     for source in artefact.source_artefacts:
-        if workflow_id := link.workflow_of(source):
+        if workflow_id := connection.workflow_of(source):
             return workflow_id
     transaction.add_workflow(Workflow(id=artefact.id, title=title_of(artefact)))
     return artefact.id
@@ -83,16 +85,11 @@ def _hand_over(
     attachments: Sequence[Artefact] = (),
     begins: Workflow | None = None,
 ) -> str:
-    """A workflow that `begins` here travels with the message, which saves a read of it."""
-    posted = [{**each.as_dict(), "payload": ""} for each in (artefact, *attachments)]
+    """Tell the orchestrator of new artefacts, and commit. Return the event cursor."""
+    posted = [dataclasses.replace(each, payload="") for each in (artefact, *attachments)]
+    record = json.dumps(codec.encode(begins)) if begins else None
     transaction.send(
-        {
-            "kind": "posted",
-            "workflow_id": workflow_id,
-            "artefact": posted[0],
-            "attachments": posted[1:],
-            "begins": begins and json.dumps(vars(begins)),
-        }
+        Posted(workflow_id=workflow_id, artefact=posted[0], attachments=posted[1:], begins=record)
     )
-    transaction.announce(workflow_id, [("artefact_created", {"id": it["id"]}) for it in posted])
+    transaction.announce(workflow_id, [("artefact_created", {"id": it.id}) for it in posted])
     return str(transaction.commit())

@@ -10,6 +10,7 @@ from typing import Any, Self
 STRUCTURAL_TYPES = ("Standard", "Review", "Question", "Answer", "Failure", "Terminal")
 GOAL = "GoalDefined"
 CODE_COMMIT = "CodeCommit"
+ISSUE = "GitHubIssue"  # an attachment whose JSON has the `ref` and `title` of the goal's issue
 APPROVAL_REQUEST = "ApprovalRequest"
 USER = "user"
 ORCHESTRATOR = "orchestrator"
@@ -37,12 +38,14 @@ class Artefact:
     produced_by_role: str = USER
     created_at_ms: int = field(default_factory=now_ms)
 
+    STRUCTURAL_TYPES = STRUCTURAL_TYPES
+
     def as_dict(self) -> dict[str, Any]:
         return {**vars(self), "source_artefacts": list(self.source_artefacts)}
 
     @classmethod
     def _from_hash(cls, fields: Mapping[str, str]) -> Self:
-        """Raises ValueError, naming the field, for a record that someone wrote wrongly."""
+        """Read an artefact's Redis hash. Raises ValueError, naming any wrong field."""
         for name in ("id", "type", "structural_type", "produced_by_role"):
             if not fields.get(name):
                 raise ValueError(f"it has no {name}")
@@ -71,7 +74,7 @@ class Artefact:
 
 
 def is_approval(review_payload: str) -> bool:
-    """Only an empty JSON object or list approves. Anything else is feedback."""
+    """Whether a review approves, which only an empty JSON object or list does."""
     try:
         return json.loads(review_payload) in ({}, [])
     except (ValueError, RecursionError):

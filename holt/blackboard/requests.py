@@ -1,20 +1,23 @@
 """A person's requests to the orchestrator, and the questions that wait for one."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from holt.blackboard.client import Blackboard
-from holt.blackboard.records import APPROVAL_REQUEST, new_id
+from holt.blackboard.messages import Request
+from holt.blackboard.records import APPROVAL_REQUEST
+from holt.blackboard.state import JobKind
 from holt.errors import HoltError, NotFoundError
 from holt.text import readable
 
 REPLY_TIMEOUT = 10
-CONFLICT = "accepted work conflicts"  # begins the reason of a workflow that `resume` cannot help
 
 
 @dataclass(frozen=True)
 class Question:
-    """`commit` is set for an approval: the one commit that a verdict would be on."""
+    """Something that waits for a person.
+
+    `commit` is set for an approval: the one commit that a verdict would be on.
+    """
 
     id: str
     workflow_id: str
@@ -25,13 +28,13 @@ class Question:
 
 
 def open_questions(board: Blackboard, workflow_id: str | None = None) -> list[Question]:
-    """Those of one workflow or of all, oldest first."""
+    """The questions that wait for a person, in one workflow or in all, oldest first."""
     found = []
     for each in [workflow_id] if workflow_id else board._redis.smembers(board._keys.open_workflows):
-        asked = {node.id: (job, node) for job, node in board._flow(each).open_questions()}
+        asked = {node.id: (job, node) for job, node in board._state(each).open_questions()}
         for artefact in board._read_artefacts(list(asked)):
             job, node = asked[artefact.id]
-            approval = job.kind == "review" and node.type == APPROVAL_REQUEST
+            approval = job.kind is JobKind.REVIEW and node.type == APPROVAL_REQUEST
             kind, commit = ("approval", node.commit) if approval else ("question", None)
             question = Question(node.id, each, node.role, readable(artefact.payload), kind, commit)
             found.append((artefact.created_at_ms, question))
@@ -53,23 +56,21 @@ def find_question(board: Blackboard, prefix: str) -> Question:
     )
 
 
-def request(board: Blackboard, workflow_id: str, action: str, by: str, **fields: Any) -> str:
+def send_request(board: Blackboard, request: Request) -> str:
     """Have the orchestrator do something. Return the event cursor from just before it did."""
-    request_id, cursor = new_id(), board.cursor()
-    about = {"workflow_id": workflow_id, "request_id": request_id, "action": action, "by": by}
-    board._link.send({"kind": "request", **about, **fields})
+    cursor = board.cursor()
+    board._connection.send(request)
     for event in board.events(cursor, timeout=REPLY_TIMEOUT):
-        if event.name == "person_acted" and event.data["request_id"] == request_id:
+        if event.name == "person_acted" and event.data["request_id"] == request.request_id:
             if refusal := event.data["refusal"]:
-                subject = fields.get("question_id", workflow_id)[:8]
                 raise HoltError(
-                    f"cannot {action} {subject}",
+                    f"cannot {request.action} {(request.question_id or request.workflow_id)[:8]}",
                     f"Nothing was changed: {refusal}.",
-                    f"See where it stands:\n  holt status {workflow_id[:8]}",
+                    f"See where it stands:\n  holt status {request.workflow_id[:8]}",
                 )
             return cursor
     raise HoltError(
         "the orchestrator did not reply",
-        f"Your request to {action} is stored, and will be carried out when it is back.",
+        f"Your request to {request.action} is stored, and will be carried out when it is back.",
         "See whether the instance is degraded:\n  holt list",
     )

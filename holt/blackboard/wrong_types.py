@@ -32,7 +32,7 @@ def set_aside(client: Any, command: Sequence[Any]) -> None:
             LOG.warning("%s was a %s, not a %s. It is now kept as %s.", key, found, wanted, kept)
 
 
-class MendingRedis(redis.Redis):
+class RepairingRedis(redis.Redis):
     def execute_command(self, *args: Any, **options: Any) -> Any:
         run: Any = super().execute_command
         try:

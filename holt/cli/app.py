@@ -4,9 +4,10 @@ import argparse
 import contextlib
 import inspect
 import logging
-import sys
 import traceback
-from typing import Any, TextIO
+from collections.abc import Callable
+from importlib.metadata import EntryPoint
+from typing import Any, NamedTuple, TextIO
 
 from cliff import app, command
 
@@ -14,21 +15,33 @@ from holt import __version__, plugins
 from holt.cli.context import AppContext
 from holt.cli.manager import LazyCommandManager
 from holt.errors import EXIT_INTERRUPTED, HoltError
-from holt.text import for_stream, printable
+from holt.text import first_line, for_stream, printable, suggestion
 
 _DESCRIPTION = "Hand a goal to a team of agents, and get back a branch that has passed your gates."
+
+
+class PluginInfo(NamedTuple):
+    problem: str = ""
+    summary: str = ""
+    topic: str = ""
 
 
 class HoltApp(app.App):
     NAME = "holt"
     command_manager: LazyCommandManager
 
-    def __init__(self, stdout: TextIO | None = None, stderr: TextIO | None = None) -> None:
+    def __init__(
+        self,
+        stdout: TextIO | None = None,
+        stderr: TextIO | None = None,
+        shell: Callable[["HoltApp"], int] = lambda app: 0,
+    ) -> None:
         manager = LazyCommandManager(plugins.COMMANDS)
         super().__init__(
             _DESCRIPTION, __version__, manager, stdout=stdout, stderr=stderr, deferred_help=True
         )
-        self.context = AppContext(warn=self.warn)
+        self.context = AppContext(warn=self.warn, say=self.say)
+        self._shell = shell
         self.options = argparse.Namespace(debug=False, verbose_level=1)
 
     def build_option_parser(
@@ -52,10 +65,8 @@ class HoltApp(app.App):
         logging.getLogger("holt").handlers = [_Warnings(self)]
         if words := self._read_global_flags(argv):
             return self.run_subcommand(words)
-        from holt.cli.shell import Shell  # in place of cliff's, which cmd2 4 has broken
-
         self.interactive_mode = True
-        return Shell(self).run()
+        return self._shell(self)
 
     def run_line(self, argv: list[str]) -> int:
         """Run one line of the shell. Its global flags last for that line."""
@@ -69,7 +80,7 @@ class HoltApp(app.App):
             self.options = options
 
     def _read_global_flags(self, argv: list[str]) -> list[str]:
-        """Return the command's words."""
+        """Take the flags before the command, and return the command's words."""
         start = argparse.Namespace(
             debug=self.options.debug, verbose_level=self.options.verbose_level, log_file=None
         )
@@ -80,7 +91,7 @@ class HoltApp(app.App):
         return ["help", *words] if self.options.help else words
 
     def run_subcommand(self, argv: list[str]) -> int:
-        """Return the exit status. Only a closed pipe is raised."""
+        """Run one command and return its exit status. Only a closed pipe is raised."""
         options = self.options
         self.options = argparse.Namespace(**vars(options))  # flags last for one command
         try:
@@ -112,6 +123,28 @@ class HoltApp(app.App):
             _add_noise_flags(parser)
         return chosen, parser, arguments
 
+    def examine(self, entry: EntryPoint) -> PluginInfo:
+        """Load a plugin, to learn why it cannot be used or else what a command does."""
+        name = plugins.name_of(entry)
+        holder = plugins.available(entry.group)[name]
+        if holder is not entry:
+            owner = "a built-in" if plugins.is_built_in(holder) else plugins.distribution_of(holder)
+            return PluginInfo(f"ignored: the name is taken by {owner}")
+        try:
+            if entry.group != plugins.COMMANDS:
+                plugins.load_entry(entry)
+                return PluginInfo()
+            chosen, parser, _ = self.build_command(name.split())
+        except HoltError as error:
+            return PluginInfo(error.explanation)
+        summary = first_line(str(parser.description or ""), 200).partition(". ")[0]
+        return PluginInfo("", summary.removesuffix("."), str(getattr(chosen, "topic", "")))
+
+    def plugin_problems(self) -> list[tuple[str, str]]:
+        """Each installed plugin's name, with why it cannot be used, or ''."""
+        entries = (entry for group in plugins.NOUNS for entry in plugins.declared(group))
+        return [(entry.name, self.examine(entry).problem) for entry in entries]
+
     def _run_command(self, argv: list[str]) -> int:
         chosen, parser, arguments = self.build_command(argv)
         parsed, unknown = parser.parse_known_args(arguments)
@@ -137,10 +170,8 @@ class HoltApp(app.App):
         return explained.exit_code
 
     def _explain(self, error: Exception) -> HoltError:
-        if isinstance(error, HoltError):
+        if isinstance(error := self.context._explain(error), HoltError):
             return error
-        if (redis := sys.modules.get("redis")) and isinstance(error, redis.RedisError):
-            return self.context._explain_redis_error(error)
         if isinstance(error, OSError) and error.strerror:
             return HoltError(
                 error.strerror.lower(),
@@ -159,15 +190,13 @@ def _status_of(ended: SystemExit) -> int:
 
 
 def _unrecognised(words: list[str], parser: argparse.ArgumentParser) -> str:
-    from holt.config.yaml_file import suggestion
-
     flags = [flag for flag in parser._option_string_actions if flag.startswith("--")]
     hint = suggestion(words[0].partition("=")[0], flags) if words[0].startswith("-") else ""
     return printable(f"unrecognized arguments: {' '.join(words)}{hint}")
 
 
 def _add_noise_flags(parser: argparse.ArgumentParser) -> None:
-    """They are accepted before the command and after it, unless it has flags of those names."""
+    """Add --debug and --quiet, unless the parser has flags of those names."""
     group = parser.add_mutually_exclusive_group()
     flags: list[tuple[tuple[str, ...], str, object, str]] = [
         (("-d", "--debug"), "debug", True, "show the traceback of an error"),

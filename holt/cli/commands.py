@@ -22,6 +22,8 @@ class Command(command.Command):
 
     #: Command lines that `--help` shows.
     examples: ClassVar[Sequence[str]] = ()
+    #: The heading that `holt --help` lists it under.
+    topic: ClassVar[str] = ""
     #: Whether it takes `-n/--name`, which arrives as `parsed_args.name`.
     uses_instance: ClassVar[bool] = False
     #: The exit status of a `Lister` or `ShowOne`, once its rows are printed.
@@ -101,7 +103,7 @@ def _fit_tables(formatter: Any) -> None:
 
 
 class ShowOne(Command, show.ShowOne):
-    """`take_action` returns field names and their values."""
+    """A command that prints one record. `take_action` returns field names and their values."""
 
     def run(self, parsed_args: argparse.Namespace) -> int:
         return super().run(parsed_args) or self.exit_code
@@ -115,12 +117,14 @@ class ShowOne(Command, show.ShowOne):
 
 
 class Lister(Command, lister.Lister):
-    """`take_action` returns column names and rows."""
+    """A command that prints rows. `take_action` returns column names and rows."""
 
     #: Set it in `take_action` when the one row was asked for by ID: it then prints as a record.
     is_single = False
 
     def run(self, parsed_args: argparse.Namespace) -> int:
+        limits = (getattr(parsed_args, flag, 0) for flag in ("max_width", "fit_width"))
+        parsed_args.table_width = tables.room_for(*limits)
         return super().run(parsed_args) or self.exit_code
 
     def produce_output(

@@ -7,21 +7,15 @@ import os
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
-from holt.cli.context import AppContext
+from holt.service.base import Service
+from holt.service.ids import artefact_ids, workflow_ids
 
 if TYPE_CHECKING:
     from holt.cli.app import HoltApp
 
-#: Lists an argument's values, given the context, the `--name` typed so far and a prefix.
-Source = Callable[[AppContext, str | None, str], Iterable[str]]
-_MOST_IDS = 50
-_SHORT_ID = 8
+#: Lists an argument's values that start with a prefix. It is the attribute `source` of its action.
+Source = Callable[[Service, str], Iterable[str]]
 _PATH_WORDS = ("FILE", "PATH", "DIR", "FOLDER", "PLAN")
-
-
-def offer(action: argparse.Action, source: Source) -> None:
-    """Say where an argument's values come from, if its metavar does not."""
-    vars(action)["source"] = source
 
 
 def completions(app: "HoltApp", words: list[str], prefix: str) -> list[str]:
@@ -79,13 +73,13 @@ def _values(
         return map(str, action.choices)
     metavar = str(action.metavar or action.dest).upper()
     source: Source | None = vars(action).get("source")
+    service = app.context.service(_instance_named(arguments))
     if source:
-        return source(app.context, _instance_named(arguments), prefix)
+        return source(service, prefix)
     if "--name" in action.option_strings:
         return (instance.name for instance in app.context.resolver.instances())
     if metavar == "ID":
-        name = _instance_named(arguments)
-        return workflow_ids(app.context, name, prefix) or artefact_ids(app.context, name, prefix)
+        return workflow_ids(service, prefix) or artefact_ids(service, prefix)
     return _paths(prefix) if metavar.endswith(_PATH_WORDS) else ()
 
 
@@ -97,25 +91,3 @@ def _instance_named(arguments: list[str]) -> str | None:
 
 def _paths(prefix: str) -> list[str]:
     return [path + "/" * os.path.isdir(path) for path in glob.glob(glob.escape(prefix) + "*")]
-
-
-def shortened(ids: Iterable[str], prefix: str) -> list[str]:
-    """IDs as holt prints them, or whole once more than that has been typed."""
-    size = _SHORT_ID if len(prefix) <= _SHORT_ID else None
-    return [each[:size] for each in ids if each.startswith(prefix)]
-
-
-def workflow_ids(context: AppContext, name: str | None, prefix: str) -> list[str]:
-    board = context.blackboard_for(name)
-    if prefix:
-        pairs = board._link.ids_starting_with(prefix, 20 * _MOST_IDS)
-        return shortened((each for each, workflow_id in pairs if each == workflow_id), prefix)
-    return shortened((it.id for it in itertools.islice(board.workflows(), _MOST_IDS)), prefix)
-
-
-def artefact_ids(context: AppContext, name: str | None, prefix: str) -> list[str]:
-    board = context.blackboard_for(name)
-    if prefix:
-        return shortened(dict(board._link.ids_starting_with(prefix, _MOST_IDS)), prefix)
-    newest = board._link.read("ZRANGE", board._keys.artefacts_by_time, -_MOST_IDS, -1)
-    return shortened(newest, prefix)

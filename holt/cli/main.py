@@ -5,6 +5,7 @@ import io
 import os
 import sys
 from collections.abc import Sequence
+from typing import Any
 
 from holt.errors import EXIT_CLOSED_PIPE, EXIT_INTERRUPTED
 
@@ -31,7 +32,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         from holt.cli.app import HoltApp
 
-        code = HoltApp().run(list(sys.argv[1:] if argv is None else argv))
+        code = HoltApp(shell=_run_shell).run(list(sys.argv[1:] if argv is None else argv))
         sys.stdout.flush()
     except KeyboardInterrupt:
         return EXIT_INTERRUPTED
@@ -40,3 +41,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return EXIT_CLOSED_PIPE
     return code
+
+
+def _run_shell(app: Any) -> int:
+    from holt.cli.shell import Shell  # in place of cliff's, which cmd2 4 has broken
+
+    return Shell(app).run()

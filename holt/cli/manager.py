@@ -1,11 +1,14 @@
 """Finds commands without importing them. Stock cliff imports every one at start."""
 
 import difflib
+from importlib.metadata import EntryPoint
 
 from cliff import command, commandmanager
 
 from holt import plugins
 from holt.errors import UsageError
+
+_NEVER_SUGGESTED = {"destroy"}
 
 
 class LazyCommandManager(commandmanager.CommandManager):
@@ -16,7 +19,7 @@ class LazyCommandManager(commandmanager.CommandManager):
     def add_command(self, name: str, command_class: type[command.Command]) -> None:
         """cliff adds its own `help` and `complete`; holt's entry points for them win."""
         known = self.commands.get(name)
-        if not (known and known.value.startswith("holt_plugins.")):
+        if not (known and isinstance(known, EntryPoint) and plugins.is_built_in(known)):
             super().add_command(name, command_class)
 
     def name_in(self, argv: list[str]) -> str:
@@ -36,9 +39,10 @@ class LazyCommandManager(commandmanager.CommandManager):
     def _unknown(self, argv: list[str]) -> UsageError:
         group = sorted(name for name in self.commands if name.startswith(f"{argv[0]} "))
         typed = " ".join(word for word in argv[: 2 if group else 1] if word[:1] != "-")
+        harmless = self.commands.keys() - _NEVER_SUGGESTED
         nearest = (
-            sorted(name for name in self.commands if typed and name.startswith(typed.lower()))
-            or difflib.get_close_matches(typed.lower(), group or self.commands, n=3)
+            sorted(name for name in harmless if typed and name.startswith(typed.lower()))
+            or difflib.get_close_matches(typed.lower(), group or harmless, n=3)
             or group
         )
         return UsageError(

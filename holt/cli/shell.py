@@ -99,14 +99,14 @@ class Shell:
             readline.read_history_file(self._history)
 
     def _remember(self, line: str) -> None:
-        """Appended at once, so that neither a crash nor a second shell loses any."""
+        """Add a line to the history at once, so that no crash or second shell loses it."""
         if self._readline and line.strip() and not line.startswith(" "):
             self._readline.add_history(line)
             with contextlib.suppress(OSError, AttributeError):  # libedit may lack it
                 self._readline.append_history_file(1, self._history)
 
     def _complete(self, prefix: str, index: int) -> str | None:
-        """readline asks for one offer at a time, and hides whatever this raises."""
+        """Answer Tab. readline asks for one offer at a time, and hides whatever this raises."""
         if index == 0:
             self._offers = []
             words = _words(self._readline.get_line_buffer()[: self._readline.get_begidx()])

@@ -1,12 +1,14 @@
 """Fits a table to the terminal."""
 
 import sys
-from collections.abc import Iterable
 from typing import Any
 
 
 def fit(table: Any, max_width: int, min_width: int = 0, fit_width: bool = False) -> None:
-    """Stands in for cliff's `_assign_max_widths`, which overlooks that a heading cannot wrap."""
+    """Narrow a table's columns to the terminal.
+
+    It replaces cliff's `_assign_max_widths`, which overlooks that a heading cannot wrap.
+    """
     room = room_for(max_width, fit_width)
     border = table.get_string().partition("\n")[0] if room else ""
     if len(border) <= room:
@@ -22,17 +24,10 @@ def fit(table: Any, max_width: int, min_width: int = 0, fit_width: bool = False)
     table.max_width.update(capped(cap))
 
 
-def room_for(max_width: int, fit_width: bool) -> int:
+def room_for(max_width: int, fit_width: int) -> int:
     """The width that the flags or the terminal ask for, or 0 if there is none."""
     from cliff.utils import terminal_width
 
     if max_width > 0:
         return max_width
     return (terminal_width() or 0) if fit_width or sys.stdout.isatty() else 0
-
-
-def shorten_ids(rows: Iterable[list[Any]], *indexes: int) -> None:
-    """Eight characters do for any command, and leave the text some room."""
-    for row in rows:
-        for index in indexes:
-            row[index] = row[index] and row[index][:8]

@@ -7,11 +7,11 @@ from typing import Any
 
 from holt import plugins
 from holt.config import schema
-from holt.config import values as v
-from holt.config.location import config_path
-from holt.config.model import Agent, Config
-from holt.config.yaml_file import KeyPath, YamlFile, read_yaml
+from holt.config.model import IMAGE_SANDBOX, Agent, Config
 from holt.errors import HoltError
+from holt.parsing import values as v
+from holt.parsing.location import CONFIG_NAMES, config_path
+from holt.parsing.yaml_file import KeyPath, YamlFile, read_yaml
 
 _CI_CONFIGURATION = (
     "/.github/workflows/",
@@ -42,6 +42,7 @@ def load_config(root: Path, warn: Callable[[str], object] = lambda message: None
     entries = written["agents"] if isinstance(written.get("agents"), dict) else {}
     named = list(entries.items())[: schema.MAX_AGENTS]
     agents = [_agent(file, name, entry or {}, sandbox) for name, entry in named]
+    sandboxes = _sandbox_options(file, written.get("sandboxes"))
     file.raise_problems("Correct those lines, then check the file:\n  holt doctor")
     for warning in file.warnings:
         warn(warning)
@@ -50,6 +51,7 @@ def load_config(root: Path, warn: Callable[[str], object] = lambda message: None
     return Config(
         agents=team,
         sandbox=sandbox,
+        sandboxes=sandboxes,
         protect=top.get("protect", default_protect(team)),
         **top.get("orchestrator", {}),
         **_present(
@@ -62,6 +64,35 @@ def load_config(root: Path, warn: Callable[[str], object] = lambda message: None
             orchestrator_base_image=services.get("orchestrator", {}).get("base_image"),
         ),
     )
+
+
+def load_project_config(root: Path, warn: Callable[[str], None]) -> Config:
+    """A project's holt.yml for a job with no instance. It need not exist, nor describe a team."""
+    if not any((root / name).exists() for name in CONFIG_NAMES):
+        return Config()
+    file = read_yaml(config_path(root))
+    if not isinstance(top := file.data or {}, dict) or "agents" in top:
+        return load_config(root, warn)
+    if unread := sorted(top.keys() - {"version", "sandbox", "sandboxes", "services", "forge"}):
+        warn(f"{file.path.name} has no `agents`, so these are ignored: {', '.join(unread)}")
+    sandboxes = _sandbox_options(file, top.get("sandboxes"))
+    file.raise_problems("Correct those lines.")
+    services = file.check(schema.TOP["services"], top.get("services") or {}, ("services",)) or {}
+    return Config(
+        sandbox=str(top.get("sandbox") or Config.sandbox).lower(),
+        sandboxes=sandboxes,
+        **_present(orchestrator_base_image=services.get("orchestrator", {}).get("base_image")),
+    )
+
+
+def _sandbox_options(file: YamlFile, written: Any) -> dict[str, Any]:
+    """The keys under `sandboxes`, each checked by the sandbox that they are for."""
+    found = {}
+    for key, entry in (file.check(dict, written or {}, ("sandboxes",)) or {}).items():
+        if name := _plugin_name(file, plugins.SANDBOXES, key, at := ("sandboxes", key)):
+            rules = getattr(plugins.load(plugins.SANDBOXES, name), "options", {})
+            found[name] = file.check(dict(rules), entry or {}, at)
+    return found
 
 
 def _present(**fields: Any) -> dict[str, Any]:
@@ -106,7 +137,7 @@ def _agent(file: YamlFile, name: str, entry: Any, default_sandbox: str) -> Agent
     return Agent(
         name=name,
         driver=driver_name,
-        sandbox=sandbox or ("docker" if image else default_sandbox),
+        sandbox=sandbox or _usual_sandbox(default_sandbox, image),
         image=image,
         bid_image=keys.get("image", image),
         writable=work.get("workspace", {}).get("mode") == "rw",
@@ -123,6 +154,14 @@ def _agent(file: YamlFile, name: str, entry: Any, default_sandbox: str) -> Agent
             **{key: keys.get(key) for key in ("health_check", *_BID_KEYS)},
         ),
     )
+
+
+def _usual_sandbox(default: str, image: str) -> str:
+    """The team's sandbox, unless the agent has an image and that sandbox does not run in one."""
+    if not image:
+        return default
+    capabilities = getattr(plugins.load(plugins.SANDBOXES, default), "capabilities", None)
+    return default if capabilities and capabilities.needs_image else IMAGE_SANDBOX
 
 
 def _check_combination(

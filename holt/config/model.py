@@ -1,6 +1,5 @@
 """A team's configuration after validation. Plain data, so that the orchestrator can read it."""
 
-import dataclasses
 import fnmatch
 import hashlib
 import json
@@ -9,8 +8,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
 
+from holt import formats
+
 BIDS = ("review", "claim", "exclusive", "ignore")
 MODEL_STAGE, PEOPLE_STAGE = 1, 2  # values of `review_stage`; scripts are 0
+IMAGE_SANDBOX = "docker"  # where an agent with an `image` runs, unless it is told otherwise
 _VARIABLE = re.compile(r"\$(?:\$|\{(\w+)\}|([A-Za-z_]\w*))")
 
 
@@ -80,17 +82,36 @@ class Config:
     bid_timeout: float = 30
     redis_image: str = "redis:7-alpine"
     orchestrator_base_image: str = "python:3.12-slim"
+    sandboxes: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
 
     def _to_json(self) -> str:
-        return json.dumps(dataclasses.asdict(self))
+        return json.dumps(formats.encode(self))
 
     @classmethod
     def _from_json(cls, text: str) -> Self:
-        fields = json.loads(text)
-        agents = {name: Agent(**agent) for name, agent in fields.pop("agents").items()}
-        return cls(agents=agents, **fields)
+        return formats.decode(cls, json.loads(text))
 
     @property
     def digest(self) -> str:
         """The SHA-256 of the meaning: comments and layout do not change it."""
         return hashlib.sha256(self._to_json().encode()).hexdigest()
+
+
+formats.declare(
+    Agent,
+    "name driver sandbox command image build_context dockerfile writable environment network "
+    "timeout resources health_check options bids bidding_strategy bid_script bid_image "
+    "synchronize controller max_concurrent review_stage",
+)
+formats.declare(
+    Config,
+    "agents sandbox setup copy mounts protect budget_usd budget_minutes max_review_iterations "
+    "max_jobs bid_timeout redis_image orchestrator_base_image",
+    optional="sandboxes",
+)
+
+
+def variables_of(agent: Agent, environ: Mapping[str, str]) -> dict[str, str]:
+    """The host's variables under the agent's own, so that each agent can have its own key."""
+    merged = {**environ, **expand_environment(agent, environ)}
+    return {name: value.strip() for name, value in merged.items() if value.strip()}

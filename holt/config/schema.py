@@ -5,8 +5,8 @@ from typing import Any
 
 from voluptuous import Invalid, Required
 
-from holt.config import values as v
 from holt.config.model import BIDS
+from holt.parsing import values as v
 
 MAX_AGENTS = 200
 _bid = v.one_of(*BIDS)
@@ -101,6 +101,7 @@ TOP: dict[Any, Any] = {
     Required("version"): _version,
     Required("agents"): _agents,
     "sandbox": v.text,
+    "sandboxes": object,  # each sandbox declares its own keys
     "setup": _setup,
     "copy": _paths,
     "mounts": v.texts,

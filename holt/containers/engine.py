@@ -7,14 +7,14 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
-from holt.errors import HoltError
+from holt.errors import HoltError, SandboxUnavailable
 
 _GREETING_TIMEOUT = 10
 _CALL_TIMEOUT = 120
 Record = dict[str, Any]  # as the Engine API sends it
 
 
-class Unreachable(HoltError):
+class Unreachable(SandboxUnavailable):
     """The engine is missing, hung or forbidden."""
 
 
@@ -34,9 +34,10 @@ def settings() -> dict[str, str]:
 
 
 class Engine:
-    """`choice` is a URL or a context's name; the default is what `docker` itself would use.
+    """A connection to one Docker Engine.
 
-    `patience` bounds every call, for those who would rather do without an answer than wait.
+    `choice` is a URL or a context's name; the default is what `docker` itself would use. `patience`
+    bounds every call, for those who would rather do without an answer than wait.
     """
 
     def __init__(self, choice: str = "", patience: float | None = None) -> None:
@@ -90,7 +91,7 @@ class Engine:
             return str(getattr(api.get_adapter(api.base_url), "socket_path", ""))
 
     def containers(self, *labels: str, sizes: bool = False) -> list[Record]:
-        """Those, running or not, that have every label. Each is `KEY` or `KEY=VALUE`."""
+        """The containers, running or not, that have every label. Each is `KEY` or `KEY=VALUE`."""
         with self.trying("list containers") as api:
             return list(api.containers(all=True, size=sizes, filters={"label": list(labels)}))
 

@@ -27,7 +27,7 @@ _FROM = re.compile(r"^\s*FROM\s+(?:--\S+\s+)*([\w][\w.:/@-]*)\s", re.IGNORECASE 
 
 
 class BuildFailed(HoltError):
-    """Its explanation is the end of the build's output."""
+    """An image did not build. Its explanation is the end of the build's output."""
 
 
 @dataclass(frozen=True)
@@ -108,9 +108,10 @@ def compose(
     *,
     network: bool = False,
 ) -> Image:
-    """`base` plus Dockerfile `steps`, which may COPY from `files`: bytes, files or folders.
+    """Build an image on top of another.
 
-    It is tagged with the digest of all that, and built only if that tag is missing.
+    `base` plus Dockerfile `steps`, which may COPY from `files`: bytes, files or folders. It is
+    tagged with the digest of all that, and built only if that tag is missing.
     """
     dockerfile = "\n".join([f"FROM {base.id}", *steps, ""])
     entries = dict(_with_descendants(files), **{_DOCKERFILE: dockerfile.encode()})
@@ -173,7 +174,7 @@ def _digest(entries: Files, *more: str) -> str:
 
 
 def _mode(source: Path) -> int:
-    """As git sees it: whatever the user's umask, the container's user can read it."""
+    """A file's mode as git sees it, so that the container's user can read it under any umask."""
     return 0o755 if source.lstat().st_mode & 0o100 else 0o644
 
 

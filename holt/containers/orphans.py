@@ -21,7 +21,7 @@ class Orphan:
 
 
 def why_unusable() -> HoltError | None:
-    """None if the engine answers."""
+    """Why Docker cannot be used, or None if the engine answers."""
     try:
         Engine(patience=_PATIENCE).containers(labels.PROJECT)
     except HoltError as error:
@@ -30,10 +30,11 @@ def why_unusable() -> HoltError | None:
 
 
 def orphans() -> list[Orphan]:
-    """In the order in which they can be removed; none if there is no engine.
+    """The containers, networks and volumes that nothing owns any more.
 
-    A job's container is one once the process that ran the job is dead. Anything else is one once
-    its instance's folder is gone.
+    In the order in which they can be removed; none if there is no engine. A job's container is one
+    once the process that ran the job is dead. Anything else is one once its instance's folder is
+    gone.
     """
     if isinstance(why_unusable(), Unreachable):
         return []

@@ -1,20 +1,22 @@
 """Keeps a command's connection with its instance, through restarts and a change of port."""
 
+from collections.abc import Mapping
+
 from holt.blackboard.client import Blackboard
-from holt.blackboard.outages import Whereabouts
+from holt.blackboard.outages import Location
 from holt.errors import HoltError, NotFoundError
 from holt.instances import health
 from holt.instances.instance import Instance
 from holt.instances.resolver import Resolver
 
 
-def board_of(instance: Instance) -> Blackboard:
-    link = instance._connect()
-    link.outages.locate = lambda: _whereabouts(instance)
-    return Blackboard(link)
+def board_of(instance: Instance, environ: Mapping[str, str]) -> Blackboard:
+    connection = instance._connect()
+    connection.outages.locate = lambda: _locate(instance)
+    return Blackboard(connection, environ)
 
 
-def _whereabouts(known: Instance) -> Whereabouts:
+def _locate(known: Instance) -> Location:
     try:
         instance = Instance._load(known.name)
     except NotFoundError:
@@ -32,7 +34,7 @@ def _whereabouts(known: Instance) -> Whereabouts:
         trouble = f"is degraded: {'; '.join(problems)}"
     else:
         trouble = ""
-    return Whereabouts(
+    return Location(
         # While its Redis is down the port may be anyone's, and must not be sent the password.
         port=instance.redis_port if parts["redis"] else None,
         is_supervised=parts["supervisor"],

@@ -11,7 +11,10 @@ _LEAST_ROOM = 1 << 20
 
 
 def problems(instance: Instance, parts: Mapping[str, bool]) -> list[str]:
-    """`parts` says which of its processes are alive. With no problem, it is healthy."""
+    """What is wrong with an instance.
+
+    `parts` says which of its processes are alive. With no problem, it is healthy.
+    """
     found = []
     if folder := full_disk(instance):
         found.append(f"the disk that holds {folder} is full; work goes on once there is room")

@@ -2,16 +2,18 @@
 
 import json
 import re
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
+from holt import formats
 from holt.blackboard.keys import FORMAT_VERSION
 from holt.errors import HoltError, NotFoundError, UsageError
 from holt.files import holt_home, private_folder, write_atomically
 
 if TYPE_CHECKING:
-    from holt.blackboard.link import Link
+    from holt.blackboard.connection import Connection
 
 
 def check_name(name: str) -> str:
@@ -44,6 +46,8 @@ class Instance:
     _engine: str = ""  # under the docker runtime: a DOCKER_HOST, or the name of a context
     _sandboxes: str = ""  # the names of those that its agents use, between spaces
 
+    _sandbox_options: Mapping[str, Any] = field(default_factory=dict, hash=False)
+
     def __repr__(self) -> str:
         return f"Instance({self.name!r})"
 
@@ -57,8 +61,8 @@ class Instance:
     def _job_log(self, role: str, attempt_name: str) -> Path:
         return self._folder / "logs" / "jobs" / role / f"{attempt_name}.log"
 
-    def _connect(self) -> "Link":
-        from holt.blackboard.link import Link
+    def _connect(self) -> "Connection":
+        from holt.blackboard.connection import Connection
 
         if self.redis_port is None:
             raise HoltError(
@@ -67,14 +71,17 @@ class Instance:
                 + ("its container's labels." if self.runtime == "docker" else "its record."),
                 self._restart_steps("Restarting writes it again:"),
             )
-        return Link(self.name, "127.0.0.1", self.redis_port, self._password)
+        return Connection(self.name, "127.0.0.1", self.redis_port, self._password)
 
     def _restart_steps(self, lead: str) -> str:
         return f"{lead}\n  holt down --name {self.name}\n  holt up --name {self.name}"
 
     def _save(self) -> None:
-        fields = {name.lstrip("_"): value for name, value in vars(self).items()}
-        record = {"format": FORMAT_VERSION, **fields, "workspace": str(self.workspace)}
+        record = {
+            "format": FORMAT_VERSION,
+            **formats.encode(self),
+            "workspace": str(self.workspace),
+        }
         text = json.dumps(record, indent=2) + "\n"
         write_atomically(private_folder(self._folder) / "instance.json", text.encode())
 
@@ -87,9 +94,9 @@ class Instance:
                 refusal = newer_format(name, record["format"])
                 refusal.workspace = record.get("workspace")
                 raise refusal
-            stored = {field: field.lstrip("_") for field in cls.__dataclass_fields__}
-            fields = {field: record[key] for field, key in stored.items() if key in record}
-            return cls(**{**fields, "name": name, "workspace": Path(record["workspace"])})
+            known = {key: record[key] for key in formats.names(cls) if key in record}
+            place = {"name": name, "workspace": Path(record["workspace"])}
+            return formats.decode(cls, known | place)
         except FileNotFoundError:
             raise NotFoundError(
                 f"instance '{name}' not found",
@@ -102,6 +109,15 @@ class Instance:
                 f"{path} cannot be read ({error}).",
                 "Repair that file, or move its folder away. The data beside it is untouched.",
             ) from error
+
+
+formats.declare(
+    Instance,
+    "name workspace runtime redis_port password=_password owner=_owner run_id=_run_id "
+    "started_at_ms=_started_at_ms config_file_digest=_config_file_digest engine=_engine "
+    "sandboxes=_sandboxes",
+    optional="sandbox_options=_sandbox_options",
+)
 
 
 class NewerFormat(HoltError):

@@ -10,10 +10,9 @@ from pathlib import Path
 
 from holt import plugins
 from holt.blackboard.configs import Configs
+from holt.blackboard.connection import Connection
 from holt.blackboard.keys import FORMAT_VERSION
-from holt.blackboard.link import Link
 from holt.blackboard.records import new_id, now_ms
-from holt.config.location import file_digest
 from holt.config.model import Config, host_variables
 from holt.containers import labels
 from holt.containers.engine import Unreachable
@@ -23,10 +22,12 @@ from holt.instances.instance import Instance, check_name, newer_format
 from holt.instances.naming import register
 from holt.instances.redis_server import free_ports
 from holt.instances.resolver import RUNNING, STOPPED, Resolver, is_supervised, recover
-from holt.instances.runtime import PortTaken, Say, choose_runtime, runtime_of
+from holt.instances.runtime import PortTaken, Say
+from holt.instances.runtimes import choose_runtime, runtime_of
 from holt.instances.supervision import Supervision, stop_processes
 from holt.jobs.runner import JobRunner
 from holt.jobs.sandbox import Site
+from holt.parsing.location import file_digest
 from holt.workspace.repository import Workspace
 
 
@@ -57,7 +58,9 @@ def up(
         else:
             instance, is_new = register(workspace.root, name, choose_runtime(runtime, say))
         instance = dataclasses.replace(
-            instance, _sandboxes=" ".join(sorted({it.sandbox for it in config.agents.values()}))
+            instance,
+            _sandboxes=" ".join(sorted({it.sandbox for it in config.agents.values()})),
+            _sandbox_options=config.sandboxes,
         )
         try:
             return _start(instance, workspace, config, say)
@@ -92,8 +95,9 @@ def _one_at_a_time(root: Path) -> AbstractContextManager[None]:
 def _stop(instance: Instance) -> None:
     stop_processes(instance)
     runtime_of(instance).stop(instance)
-    site = Site(owner=instance._owner, workspace=instance.workspace)
     for name in instance._sandboxes.split():  # pups that were killed have not cleared up
+        options = instance._sandbox_options.get(name, {})
+        site = Site(owner=instance._owner, workspace=instance.workspace, options=options)
         with contextlib.suppress(HoltError):  # its plugin may have been uninstalled
             plugins.load(plugins.SANDBOXES, name)(site).reap()
 
@@ -134,10 +138,10 @@ def _start(instance: Instance, workspace: Workspace, config: Config, say: Say) -
     runtime.prepare(config, say)
     runner = JobRunner(workspace, instance._folder, instance._owner)
     try:
-        facts = {name: runner.prepare(agent, say) for name, agent in config.agents.items()}
+        facts = {name: runner.prepare(agent, config, say) for name, agent in config.agents.items()}
     finally:
         runner.reap()
-    runner.store.borrow(workspace.head())  # now, rather than while the first job waits
+    runner.store.import_commit(workspace.head())  # now, rather than while the first job waits
     # The port of another instance is free for a moment whenever its Redis restarts.
     neighbours = {it.redis_port for it in Resolver().instances() if is_supervised(it)}
     ports = free_ports({*neighbours, *runtime.reserved_ports()})
@@ -155,21 +159,21 @@ def _start(instance: Instance, workspace: Workspace, config: Config, say: Say) -
                 runtime.start_redis(instance, config, host)
             except PortTaken:
                 continue
-            link = instance._connect()
-            with link.redis:
-                _record_team(instance, link, config, facts)
+            connection = instance._connect()
+            with connection.redis:
+                _record_team(instance, connection, config, facts)
                 runtime.start_orchestrator(instance, config, host)
                 host.start_pups()
-                _wait_for_team(instance, link, host)
+                _wait_for_team(instance, connection, host)
             host.keep()
         return instance
 
 
-def _wait_for_team(instance: Instance, link: Link, host: Supervision) -> None:
+def _wait_for_team(instance: Instance, connection: Connection, host: Supervision) -> None:
     """The orchestrator records a pup when it hears from it, so this proves both."""
     host.wait_for(
         "the orchestrator or the pups",
-        lambda: (link.redis.get(link.keys.pup) or "").startswith(instance._run_id),
+        lambda: (connection.redis.get(connection.keys.pup) or "").startswith(instance._run_id),
     )
 
 
@@ -184,14 +188,17 @@ def check_paths(root: Path, config: Config) -> None:
 
 
 def _record_team(
-    instance: Instance, link: Link, config: Config, facts: Mapping[str, Mapping[str, str]]
+    instance: Instance,
+    connection: Connection,
+    config: Config,
+    facts: Mapping[str, Mapping[str, str]],
 ) -> None:
-    stored_format = link.redis.set(link.keys.format, FORMAT_VERSION, nx=True) or link.redis.get(
-        link.keys.format
-    )
+    stored_format = connection.redis.set(
+        connection.keys.format, FORMAT_VERSION, nx=True
+    ) or connection.redis.get(connection.keys.format)
     if int(stored_format) > FORMAT_VERSION:
         raise newer_format(instance.name, stored_format)
-    configs = Configs(link)
+    configs = Configs(connection)
     if unset := sorted(
         name for name in configs.variables_of_open_work() if not os.environ.get(name)
     ):
@@ -209,6 +216,6 @@ def _record_team(
         )
     }
     configs.make_current(config, (name for name in used if os.environ.get(name)))
-    link.redis.delete(link.keys.agent_images)
+    connection.redis.delete(connection.keys.agent_images)
     if images := {role: known["image"] for role, known in facts.items() if "image" in known}:
-        link.redis.hset(link.keys.agent_images, mapping=images)
+        connection.redis.hset(connection.keys.agent_images, mapping=images)

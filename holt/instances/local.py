@@ -24,7 +24,10 @@ def find_server() -> str | None:
 
 
 def _would_misread(data: Path) -> bool:
-    """Redis 6 would overlook a later one's files, and any Redis would call Valkey 9's damaged."""
+    """Whether the Redis on PATH cannot read this data.
+
+    Redis 6 would overlook a later one's files, and any Redis would call Valkey 9's damaged.
+    """
     if not (base := next(data.glob("appendonlydir/*.base.*"), None)):
         return False
     said = subprocess.run([find_server() or "", "--version"], capture_output=True).stdout
@@ -85,10 +88,10 @@ class LocalRuntime(Runtime):
         host.start("orchestrator", supervision.python_module("holt.orchestrator"), env)
 
     def stop(self, instance: Instance) -> None:
-        """Its processes are the supervisor's, and have stopped with it."""
+        """Do nothing: its processes are the supervisor's, and have stopped with it."""
 
     def destroy(self, instance: Instance) -> None:
-        """Its data is all in the instance's folder."""
+        """Do nothing: its data is all in the instance's folder."""
 
     def alive(self, instance: Instance) -> dict[str, bool]:
         return {name: supervision.is_alive(instance, name) for name in ("redis", "orchestrator")}

@@ -10,11 +10,12 @@ from holt.blackboard.records import new_id
 from holt.errors import HoltError
 from holt.files import holt_home, locked, remove
 from holt.instances.instance import Instance, instances_folder
-from holt.instances.runtime import NameTaken, runtime_named
+from holt.instances.runtime import NameTaken
+from holt.instances.runtimes import runtime_named
 
 
 def register(root: Path, name: str | None, runtime: str) -> tuple[Instance, bool]:
-    """Return the instance with its record saved, and whether its folder is new too."""
+    """Name and record a new instance. Return it, and whether its folder is new too."""
     if name:
         return _take(name, root, runtime)
     numbers = itertools.count(_highest_default() + 1)

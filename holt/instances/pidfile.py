@@ -19,7 +19,7 @@ _CHECK_EVERY = 0.01
 
 
 def wait_until(condition: Callable[[], object], timeout: float) -> bool:
-    """For what no event announces, such as the end of a process that is not our child."""
+    """Poll a condition that no event announces. Return whether it came true in time."""
     deadline = time.monotonic() + timeout
     while not condition():
         if time.monotonic() > deadline:

@@ -32,7 +32,7 @@ def _can_bind(port: int) -> bool:
 
 
 def settings(password: str, address: str, port: int, data_folder: str) -> str:
-    """Nothing that Redis has acknowledged is lost, even to a power cut."""
+    """The text of redis.conf. Nothing that Redis has acknowledged is lost, even to a power cut."""
     quoted = "".join(f"\\x{byte:02x}" for byte in data_folder.encode(errors="surrogateescape"))
     return (
         f'bind {address}\nport {port}\nrequirepass {password}\ndir "{quoted}"\n'

@@ -10,17 +10,18 @@ from holt.errors import HoltError, NotFoundError
 from holt.instances import health
 from holt.instances.instance import Instance, NewerFormat, instances_folder
 from holt.instances.pidfile import PidFile
-from holt.instances.runtime import runtime_of
+from holt.instances.runtimes import runtime_of
 
 RUNNING, DEGRADED, STOPPED = "Running", "Degraded", "Stopped"
 LOG = logging.getLogger(__name__)
 
 
 class Resolver:
-    """It remembers nothing, so its answers are never stale.
+    """Finds instances.
 
-    Records under HOLT_HOME say which runtime to ask. Docker is asked only about an instance that
-    runs there, or when no record fits, so it cannot hold up a local one.
+    It remembers nothing, so its answers are never stale. Records under HOLT_HOME say which runtime
+    to ask. Docker is asked only about an instance that runs there, or when no record fits, so it
+    cannot hold up a local one.
     """
 
     def instances(self) -> list[Instance]:

@@ -22,7 +22,7 @@ class NameTaken(HoltError):
 
 
 class Runtime(Protocol):
-    """One object serves one operation on one instance."""
+    """Runs an instance's Redis and orchestrator. One object serves one operation."""
 
     def claim(self, instance: Instance) -> Instance:
         """Take the instance's name wherever else it must be unique. Raises `NameTaken`."""
@@ -36,10 +36,10 @@ class Runtime(Protocol):
         """Check and fetch what it needs. This may take minutes. Raises `HoltError`."""
 
     def start_redis(self, instance: Instance, config: "Config", host: "Supervision") -> None:
-        """Return once Redis answers. Raises `PortTaken` or `HoltError`."""
+        """Start Redis, and return once it answers. Raises `PortTaken` or `HoltError`."""
 
     def start_orchestrator(self, instance: Instance, config: "Config", host: "Supervision") -> None:
-        """Need not wait for it to be ready."""
+        """Start the orchestrator, without waiting for it to be ready."""
 
     def stop(self, instance: Instance) -> None:
         """Remove all but the data, after the host's processes have stopped."""
@@ -60,29 +60,3 @@ class Runtime(Protocol):
 
     def log_command(self, instance: Instance, service: str) -> str:
         """What the user can type to see a service's log."""
-
-
-def runtime_named(name: str, engine: str = "") -> Runtime:
-    if name == "docker":
-        from holt.instances.docker.runtime import DockerRuntime
-
-        return DockerRuntime(engine)
-    from holt.instances.local import LocalRuntime
-
-    return LocalRuntime()
-
-
-def runtime_of(instance: Instance) -> Runtime:
-    return runtime_named(instance.runtime, instance._engine)
-
-
-def choose_runtime(wanted: str, say: Say) -> str:
-    from holt.instances.local import find_server
-
-    if wanted != "auto":
-        return wanted
-    if server := find_server():
-        say(f"Using the local runtime, with {server}")
-        return "local"
-    say("Using the docker runtime, since no Redis server is on PATH")
-    return "docker"

@@ -11,7 +11,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from holt.errors import HoltError
 from holt.files import holt_home
-from holt.instances import torn_file
+from holt.instances import aof_repair
 from holt.instances.instance import Instance
 from holt.instances.pidfile import PidFile, wait_until
 from holt.instances.supervisor import MENDED, STOP_GRACE
@@ -82,14 +82,17 @@ class Supervision:
         self._tell(json.dumps({"name": name, "argv": list(argv), "env": dict(env)}))
 
     def start_pups(self) -> None:
-        """They get the user's environment, which is held nowhere but in memory."""
+        """Start the pups with the user's environment, which is held nowhere but in memory."""
         env = {**os.environ, **redis_environment(self._instance), "HOLT_HOME": str(holt_home())}
         self.start("pups", python_module("holt.pup"), _RETURN_LARGE_BLOCKS | env)
 
     def wait_for(
         self, what: str, is_ready: Callable[[], bool], is_busy: Callable[[], bool] = lambda: False
     ) -> None:
-        """The time allowed starts again for as long as it `is_busy`."""
+        """Wait until a process is ready, or raise `StartFailed`.
+
+        The time allowed starts again for as long as it `is_busy`.
+        """
 
         def is_over() -> bool:
             return self._process.poll() is not None or is_ready()
@@ -129,7 +132,7 @@ class Supervision:
             return ""
 
     def _refuse_damaged_data(self) -> None:
-        logged = [it for it in self._news("redis").splitlines() if torn_file.COMPLAINT in it]
+        logged = [it for it in self._news("redis").splitlines() if aof_repair.COMPLAINT in it]
         if not logged:
             return
         tool, data = "redis-check-aof", shlex.quote(str(self._instance._folder / "redis"))

@@ -15,7 +15,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from holt.instances import torn_file
+from holt.instances import aof_repair
 from holt.instances.pidfile import PidFile, wait_until
 
 STOP_GRACE = 10
@@ -94,7 +94,7 @@ class Supervisor:
         )
 
     def _wake(self, service: _Service, child: subprocess.Popen[bytes], now: float) -> None:
-        """A process that stayed paused would hold up every workflow for ever."""
+        """Continue a process that a signal has paused for too long, as it holds up all work."""
         if not PidFile(self._folder, service.name).is_paused():
             service.due = None
         elif service.due is None:
@@ -108,9 +108,9 @@ class Supervisor:
         try:
             with open(self._folder / "logs" / "redis.log", "rb") as log:
                 log.seek(max(log.seek(0, os.SEEK_END) - 500, 0))
-                if torn_file.COMPLAINT.encode() not in log.read():
+                if aof_repair.COMPLAINT.encode() not in log.read():
                     return False
-            if done := torn_file.mend(self._folder / "redis"):
+            if done := aof_repair.mend(self._folder / "redis"):
                 _log(MENDED + done)
         except OSError as error:
             _log(f"could not check the append-only file: {error}")
@@ -118,7 +118,7 @@ class Supervisor:
         return bool(done)
 
     def _schedule(self, service: _Service, now: float) -> None:
-        """At once if it had been running well; ever later if it keeps dying."""
+        """Plan a restart: at once if it had been running well, ever later if it keeps dying."""
         ran_well = now - service.started > _HEALTHY_AFTER
         service.backoff = 0 if ran_well else min(max(service.backoff * 2, 0.05), _LONGEST_BACKOFF)
         service.child, service.due = None, now + service.backoff

@@ -3,7 +3,8 @@
 import dataclasses
 
 from holt.config.model import BIDS, Agent
-from holt.jobs.driver import Driver, Outcome
+from holt.jobs.driver import Driver
+from holt.jobs.outcome import Outcome
 from holt.jobs.workbench import Workbench
 from holt.text import compact_json, first_line, readable
 

@@ -5,28 +5,30 @@ import re
 
 from holt.blackboard.records import CODE_COMMIT
 from holt.jobs import leaks, objections
-from holt.jobs.driver import Outcome
+from holt.jobs.context import JobContext
 from holt.jobs.job import Job, JobResult
-from holt.jobs.stage import Stage
+from holt.jobs.outcome import Outcome
 from holt.text import first_line
 from holt.workspace.store import Store, identity_of
 
 
-def collect(stage: Stage, outcome: Outcome) -> JobResult:
-    job, store = stage.job, stage.store
+def collect(context: JobContext, outcome: Outcome) -> JobResult:
+    job, store = context.job, context.store
     if not job.is_writer:
         outcome, named = _with_commit(job, store, outcome, job.start)
         return unchanged(job, store, outcome, named)
     redacted, in_history = leaks.scrub_checkout(
-        stage.checkout, store, stage.secrets, stage.opened_ns
+        context.checkout, store, context.secrets, context.opened_ns
     )
-    head = stage.checkout.harvest(_commit_message(job, outcome), identity_of(job.agent.name))
+    head = context.checkout.harvest(_commit_message(job, outcome), identity_of(job.agent.name))
     if in_history:
-        stage.log.note(f"its own commits held {', '.join(in_history)}, so only its files were kept")
+        context.log.note(
+            f"its own commits held {', '.join(in_history)}, so only its files were kept"
+        )
         if re.fullmatch(r"[0-9a-f]{7,64}\s*", outcome.payload or ""):
             outcome = dataclasses.replace(outcome, payload=head)
     outcome, named = _with_commit(job, store, outcome, head)
-    # The work is HEAD and its leftovers, unless the agent named a commit that lies elsewhere.
+    # The work is all of the checkout, unless the agent named a commit that lies elsewhere.
     elsewhere = named not in ("", head) and not (head and store.is_ancestor(named, head))
     commit = named if elsewhere else head
     kept = {job.ref: commit, f"{job.ref}-head": head} if elsewhere else {job.ref: commit}

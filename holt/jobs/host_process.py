@@ -8,6 +8,7 @@ import subprocess
 import threading
 from collections.abc import Mapping, Sequence
 
+from holt.feeder import StdinFeeder
 from holt.jobs.sandbox import Exit, Stream
 
 _CHUNK = 1 << 16
@@ -25,6 +26,7 @@ class HostProcess:
         stdin: bytes = b"",
         cwd: str = "/",
         pass_fds: Sequence[int] = (),
+        keep_stdin: bool = False,
     ) -> None:
         self._child = subprocess.Popen(
             argv,
@@ -38,12 +40,13 @@ class HostProcess:
             bufsize=0,
         )
         assert self._child.stdin and self._child.stdout and self._child.stderr
-        self._pipes = (self._child.stdin, self._child.stdout, self._child.stderr)
-        self._unsent = memoryview(stdin)
+        self._pipes = (self._child.stdout, self._child.stderr)
         self._reaping = threading.Lock()
         self._selector = selectors.PollSelector()
-        os.set_blocking(self._child.stdin.fileno(), False)
-        self._selector.register(self._child.stdin, selectors.EVENT_WRITE, "stdin")
+        self._stdin = StdinFeeder(self._send, self._child.stdin.close)
+        self._stdin.write(stdin)
+        if not keep_stdin:
+            self._stdin.write(None)
         self._selector.register(self._child.stdout, selectors.EVENT_READ, "stdout")
         self._selector.register(self._child.stderr, selectors.EVENT_READ, "stderr")
 
@@ -59,25 +62,21 @@ class HostProcess:
             return None  # only something that it left behind holds the pipes open
         chunks = []
         for key, _ in ready:
-            if key.data == "stdin":
-                finished = self._send(key.fd)
+            if data := os.read(key.fd, _CHUNK):
+                chunks.append((key.data, data))
             else:
-                data = os.read(key.fd, _CHUNK)
-                chunks += [(key.data, data)] if data else []
-                finished = not data
-            if finished:
                 self._selector.unregister(key.fileobj)
                 key.fileobj.close()  # type: ignore[union-attr]
         return chunks
 
-    def _send(self, descriptor: int) -> bool:
-        try:
-            self._unsent = self._unsent[os.write(descriptor, self._unsent[:_CHUNK]) :]
-        except BrokenPipeError:
-            return True
-        except BlockingIOError:
-            return False
-        return not self._unsent
+    def write(self, data: bytes | None) -> None:
+        self._stdin.write(data)
+
+    def _send(self, data: bytes) -> None:
+        assert self._child.stdin
+        unsent = memoryview(data)
+        while unsent:
+            unsent = unsent[self._child.stdin.write(unsent) :]
 
     def kill(self) -> None:
         with self._reaping, contextlib.suppress(ProcessLookupError, PermissionError):
@@ -86,6 +85,7 @@ class HostProcess:
 
     def wait(self) -> Exit:
         code = self._child.wait()
+        self._stdin.write(None)
         with self._reaping:
             for pipe in self._pipes:
                 pipe.close()

@@ -5,16 +5,17 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from holt.config.model import Agent, Config
-from holt.jobs.driver import Outcome, Task
+from holt.jobs.outcome import Outcome, Task
 
 
 @dataclass(frozen=True, kw_only=True)
 class Job:
-    """`base` is where the whole piece of work began, `start` where this job does.
+    """One agent's piece of work.
 
-    Both are commits in the store, or '' for none. A writer's work is kept at `ref`. Without
-    `input_dir` and `output_dir`, the job gets empty ones that do not outlive it. Prompts that the
-    driver saved are kept as `prompts_stem` plus `.system.md` and `.user.md`.
+    `base` is where the whole piece of work began, `start` where this job does. Both are commits in
+    the store, or '' for none. A writer's work is kept at `ref`. Without `input_dir` and
+    `output_dir`, the job gets empty ones that do not outlive it. Prompts that the driver saved are
+    kept as `prompts_stem` plus `.system.md` and `.user.md`.
     """
 
     id: str
@@ -39,9 +40,11 @@ class Job:
 
 @dataclass(frozen=True, kw_only=True)
 class JobResult:
-    """`commit` is a writer's work, leftovers included, and for any other job where it started.
+    """What a job came to.
 
-    `objection` says why the work is unacceptable whatever the gates might think.
+    `commit` is all of a writer's work, and for any other job where it started. `objection` says why
+    the work is unacceptable whatever the gates might think. `outage` says why the sandbox was
+    unavailable, in which case the job should run again.
     """
 
     outcome: Outcome
@@ -50,3 +53,4 @@ class JobResult:
     payload_commit: str = ""
     refs: tuple[str, ...] = ()
     objection: str = ""
+    outage: str = ""

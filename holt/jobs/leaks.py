@@ -12,8 +12,8 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import IO
 
+from holt.config.secrets import Secrets
 from holt.files import is_plain_path, remove
-from holt.jobs.secrets import Secrets
 from holt.workspace import agent_repository
 from holt.workspace.checkout import Checkout
 from holt.workspace.store import Store
@@ -56,7 +56,7 @@ def scrub_checkout(
 def _search(
     root: Path, secrets: Secrets, since_ns: int, skip: Collection[str] = ()
 ) -> dict[str, set[bytes]]:
-    """The forms that each path holds. A folder comes before its contents."""
+    """The secret values that each path holds. A folder comes before its contents."""
     found, folders = {}, [str(root)]
     while folders:
         _allow(folder := folders.pop(), stat.S_IRWXU)

@@ -4,14 +4,17 @@ import contextlib
 from collections.abc import Callable
 from pathlib import Path
 
+from holt.config.secrets import Secrets
 from holt.files import private_folder
-from holt.jobs.secrets import Secrets
 
 MAX_LOG_BYTES = 32 * 1024 * 1024
 
 
 class JobLog:
-    """Written unbuffered, so that it can be followed. A log that fails never fails its job."""
+    """A job's log file.
+
+    Written unbuffered, so that it can be followed. A log that fails never fails its job.
+    """
 
     def __init__(
         self, path: Path | None, secrets: Secrets, on_progress: Callable[[str], None]
@@ -26,7 +29,7 @@ class JobLog:
                 self._file = open(path, "ab", buffering=0)  # noqa: SIM115 - closed by `close`
 
     def output(self, data: bytes) -> None:
-        """What a process printed, which `Watch` has redacted."""
+        """What a process printed, which `Monitor` has redacted."""
         if self._room > 0:
             self._room -= len(data)
             self._write(data)

@@ -16,8 +16,8 @@ def to(job: Job, store: Store, commit: str, redacted: Mapping[str, Sequence[str]
     """
     if commit == job.base or not (job.config.protect or redacted):
         return ""
-    changed = store.changed_paths(job.base, commit)
-    reasons = (_leaks(changed, redacted), _protected(changed, job.config.protect))
+    leaks = _leaks(store.changed_paths(job.base, commit), redacted) if redacted else ""
+    reasons = (leaks, _protected(protected_paths(store, job.base, commit, job.config.protect)))
     return "\n\n".join(reason for reason in reasons if reason)
 
 
@@ -36,8 +36,13 @@ def _leaks(changed: Sequence[str], redacted: Mapping[str, Sequence[str]]) -> str
     )
 
 
-def _protected(changed: Sequence[str], patterns: Sequence[str]) -> str:
-    if not (touched := matching(changed, patterns)):
+def protected_paths(store: Store, base: str, commit: str, patterns: Sequence[str]) -> list[str]:
+    """The paths that a commit changes, of those that the patterns of `protect` name."""
+    return matching(store.changed_paths(base, commit), patterns) if patterns else []
+
+
+def _protected(touched: Sequence[str]) -> str:
+    if not touched:
         return ""
     return (
         f"The change touches paths that holt.yml protects: {_listed(touched)}\n"
@@ -46,5 +51,5 @@ def _protected(changed: Sequence[str], patterns: Sequence[str]) -> str:
 
 
 def _listed(places: Iterable[str]) -> str:
-    """On the first line, which is all that progress and `status` show."""
+    """List paths on one line, since progress and `status` show only the first."""
     return ", ".join(list(places)[:_MOST_LISTED])

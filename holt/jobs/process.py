@@ -7,9 +7,9 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from holt.config.secrets import Secrets
 from holt.durations import format_duration
 from holt.jobs.sandbox import Process, Stream
-from holt.jobs.secrets import Secrets
 
 KEPT_OUTPUT = 10 * 1024 * 1024
 _TICK = 1.0
@@ -27,14 +27,31 @@ class Stop:
         self.reason = ""
         self.lost = False
         self._lock = threading.Lock()
+        self._requested = threading.Event()
         self._running: list[Process] = []
 
     def request(self, reason: str = "cancelled") -> None:
         with self._lock:
             self.reason = self.reason or reason
             running = list(self._running)
+        self._requested.set()
         for process in running:
             process.kill()
+
+    def wait(self, seconds: float) -> None:
+        """Sleep for that long, or until the job is stopped."""
+        self._requested.wait(seconds)
+
+    @contextlib.contextmanager
+    def after(self, seconds: float | None, reason: str) -> Iterator[None]:
+        """Stop the job if the block takes longer than that. None is no limit."""
+        timer = threading.Timer(min(seconds or 0, threading.TIMEOUT_MAX), self.request, [reason])
+        if seconds is not None:
+            timer.start()
+        try:
+            yield
+        finally:
+            timer.cancel()
 
     @contextlib.contextmanager
     def guarding(self, process: Process) -> Iterator[None]:
@@ -75,7 +92,7 @@ class Limits:
     output_bytes: int = KEPT_OUTPUT
 
 
-class Watch:
+class Monitor:
     _INTERLEAVED = 256 * 1024
 
     def __init__(
@@ -95,10 +112,14 @@ class Watch:
         self._unfinished_line = bytearray()
         self._deadlines = {"timeout": time.monotonic() + limits.timeout}
 
-    def until_done(self, process: Process, stop: Stop) -> Completed:
+    def until_done(
+        self, process: Process, stop: Stop, on_start: Callable[[Process], None] | None = None
+    ) -> Completed:
         stopped = ""
         try:
             with stop.guarding(process):
+                if on_start:
+                    on_start(process)
                 stopped = self._follow(process)
         finally:
             process.kill()
@@ -136,7 +157,7 @@ class Watch:
                     return "overflow"
 
     def _read(self, process: Process, wait: float) -> Sequence[tuple[Stream, bytes]] | None:
-        """Time in which holt itself was paused does not count against the process."""
+        """Read output, without counting time in which holt itself was paused."""
         due = time.monotonic() + wait
         chunks = process.read(wait)
         if (late := time.monotonic() - due) > _TICK:

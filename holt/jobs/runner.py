@@ -1,7 +1,9 @@
 """The one way to run a job: lay a checkout, let the driver work in it, and keep what it made."""
 
 import contextlib
+import dataclasses
 import functools
+import json
 import logging
 import os
 import threading
@@ -11,20 +13,21 @@ from pathlib import Path
 
 from holt import plugins
 from holt.config.model import Agent, Config
-from holt.errors import HoltError
+from holt.config.secrets import Secrets
+from holt.errors import HoltError, SandboxUnavailable
 from holt.files import holt_home
-from holt.jobs import harvest, leaks
-from holt.jobs.driver import Driver, Outcome
+from holt.jobs import harvest, health_check, leaks
+from holt.jobs.context import JobContext, describe_outage
+from holt.jobs.driver import Driver
 from holt.jobs.job import Job, JobResult
 from holt.jobs.log import JobLog
+from holt.jobs.outcome import Outcome
 from holt.jobs.process import Stop
 from holt.jobs.prompts import keep_prompts
-from holt.jobs.sandbox import Sandbox, Site
-from holt.jobs.secrets import Secrets
-from holt.jobs.setup import SetupFailed, Supplies
-from holt.jobs.stage import Stage
+from holt.jobs.sandbox import Capabilities, Sandbox, Site
+from holt.jobs.setup import SetupCache, SetupFailed
 from holt.jobs.workbench import Workbench
-from holt.text import tail
+from holt.text import printable, tail
 from holt.workspace.checkout import Checkout, CheckoutPool
 from holt.workspace.repository import Workspace
 from holt.workspace.store import Store, identity_of
@@ -48,7 +51,7 @@ class JobRunner:
     ) -> None:
         self.store = Store(folder / "store.git", workspace)
         self.checkouts = CheckoutPool(folder / "checkouts", self.store)
-        self._supplies = Supplies(folder / "setup")
+        self._setup = SetupCache(folder / "setup")
         self._environ = environ
         root = workspace.root
         hidden = (holt_home(), root, root / ".git", Path("/run/docker.sock"))
@@ -56,18 +59,31 @@ class JobRunner:
         self._sandboxes: dict[str, Sandbox] = {}
         self._lock = threading.Lock()
 
-    def sandbox(self, name: str) -> Sandbox:
+    def sandbox(self, name: str, config: Config) -> Sandbox:
+        """The one object for a sandbox with the settings that this configuration gives it."""
+        options, image = config.sandboxes.get(name, {}), config.orchestrator_base_image
+        key = json.dumps([name, options, image], sort_keys=True)
         with self._lock:
-            if name not in self._sandboxes:
-                self._sandboxes[name] = plugins.load(plugins.SANDBOXES, name)(self._site)
-            return self._sandboxes[name]
+            if key not in self._sandboxes:
+                site = dataclasses.replace(self._site, options=options, helper_image=image)
+                self._sandboxes[key] = plugins.load(plugins.SANDBOXES, name)(site)
+            return self._sandboxes[key]
 
-    def prepare(self, agent: Agent, say: Callable[[str], None]) -> Mapping[str, str]:
+    def prepare(
+        self, agent: Agent, config: Config, say: Callable[[str], None]
+    ) -> Mapping[str, str]:
         """Check that an agent can run, and return its sandbox's facts. Raises `HoltError`."""
         driver = plugins.load(plugins.DRIVERS, agent.driver)()
         if note := driver.prepare(agent, self._environ, say):
             say(f"{agent.name}: {note}")
-        return self.sandbox(agent.sandbox).prepare(agent, say)
+        sandbox = self.sandbox(agent.sandbox, config)
+        facts = sandbox.prepare(agent, say)
+        is_checked = (
+            agent.health_check.get("command") and Capabilities.of(agent.sandbox).needs_image
+        )
+        if is_checked and (problem := health_check.problem_of(agent, sandbox, self._environ)):
+            say(f"Warning: the health_check of {agent.name} {printable(problem)}")
+        return facts
 
     def reap(self) -> None:
         for sandbox in list(self._sandboxes.values()):
@@ -82,19 +98,19 @@ class JobRunner:
         on_progress: Callable[[str], None] = _ignore,
         on_checkout: Callable[[Checkout], None] = _ignore,
     ) -> JobResult:
-        """Never raises for a job that goes wrong: that is an outcome, with the work kept."""
+        """Run a job to its end. One that goes wrong is an outcome, with its work kept."""
         secrets = Secrets.of([job.agent, *job.config.agents.values()], self._environ)
         with contextlib.ExitStack() as held:
             log = held.enter_context(contextlib.closing(JobLog(job.log_path, secrets, on_progress)))
             try:
                 purpose = f"bid-{job.agent.name}" if job.is_bid else "job"
-                checkout = held.enter_context(self.checkouts.borrow(purpose))
+                checkout = held.enter_context(self.checkouts.acquire(purpose))
                 checkout.lay(job.start)
                 driver = driver or plugins.load(plugins.DRIVERS, job.agent.driver)()
-                stage = Stage(
+                context = JobContext(
                     job,
                     checkout,
-                    self.sandbox(job.agent.sandbox),
+                    self.sandbox(job.agent.sandbox, job.config),
                     self.store,
                     environ=self._environ,
                     secrets=secrets,
@@ -102,14 +118,20 @@ class JobRunner:
                     stop=stop or Stop(),
                     writable=job.is_writer or driver.needs_scratch,
                 )
-                held.callback(stage.close)
-                if cut_short := self._furnish(stage):
+                held.callback(context.close)
+                if cut_short := self._populate(context):
                     result = harvest.unchanged(job, self.store, cut_short)
                 else:
                     on_checkout(checkout)
-                    result = harvest.collect(stage, self._drive(driver, stage))
+                    result = harvest.collect(context, self._drive(driver, context))
+                outage = context.outage
             except Exception as error:
-                result = JobResult(outcome=failure_from(error, secrets))
+                result, outage = JobResult(outcome=failure_from(error, secrets)), ""
+                if isinstance(error, SandboxUnavailable):
+                    outage = describe_outage(job.agent.sandbox, error)
+            if outage := secrets.redact(outage):
+                outcome = Outcome.failure(outage, cost_usd=result.outcome.cost_usd)
+                result = dataclasses.replace(result, outcome=outcome, outage=outage)
             if result.outcome.status != "done":
                 log.note(result.outcome.summary)
             return result
@@ -120,13 +142,13 @@ class JobRunner:
         leaks.scrub_checkout(checkout, self.store, secrets, since_ns=0)
         return checkout.harvest(f"Partial work of {role}, saved after a crash", identity_of(role))
 
-    def _furnish(self, stage: Stage) -> Outcome | None:
+    def _populate(self, context: JobContext) -> Outcome | None:
         """Add what `setup` and `copy` provide. Return an outcome if the job cannot go on."""
         # If the work itself broke setup, a gate says so, and a writer gets the chance to mend it.
-        is_gate = stage.job.task.claim_type == "review"
-        work_to_blame = functools.partial(self._supplies.work_changed_setup, stage)
+        is_gate = context.job.task.claim_type == "review"
+        work_to_blame = functools.partial(self._setup.work_changed_setup, context)
         try:
-            self._supplies.furnish(stage, insist=is_gate or not work_to_blame())
+            self._setup.populate(context, insist=is_gate or not work_to_blame())
         except SetupFailed as failed:
             output = tail(failed.done.output, 5000)
             if failed.done.stopped != "cancelled" and work_to_blame():
@@ -134,18 +156,18 @@ class JobRunner:
             return Outcome.failure(failed.title, evidence={"stderr": output})
         return None
 
-    def _drive(self, driver: Driver, stage: Stage) -> Outcome:
-        """Even a driver that raises leaves work worth keeping."""
+    def _drive(self, driver: Driver, context: JobContext) -> Outcome:
+        """Run the driver. If it raises, that is a failure, and the work is still kept."""
         try:
-            outcome = driver.run(Workbench(stage, self._supplies))
+            outcome = driver.run(Workbench(context, self._setup))
         except Exception as error:
-            outcome = failure_from(error, stage.secrets)
-        if stage.job.prompts_stem:
-            keep_prompts(stage.inputs.source / "prompts", stage.job.prompts_stem)
-        agent = stage.job.agent
+            outcome = failure_from(error, context.secrets)
+        if context.job.prompts_stem:
+            keep_prompts(context.inputs.source / "prompts", context.job.prompts_stem)
+        agent = context.job.agent
         facts = {"driver": agent.driver, "sandbox": agent.sandbox, "command": list(agent.command)}
-        fields = {**vars(outcome), "details": {**facts, **stage.details, **outcome.details}}
-        return Outcome(**stage.secrets.redact(fields))
+        fields = {**vars(outcome), "details": {**facts, **context.details, **outcome.details}}
+        return Outcome(**context.secrets.redact(fields))
 
 
 def failure_from(error: Exception, secrets: Secrets | None = None) -> Outcome:

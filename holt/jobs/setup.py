@@ -13,9 +13,9 @@ from pathlib import Path
 
 from holt.errors import HoltError
 from holt.files import is_plain_path, locked, private_folder, remove
+from holt.jobs.context import JobContext, programs_of
 from holt.jobs.process import Completed, Limits
 from holt.jobs.sandbox import Share
-from holt.jobs.stage import Stage, programs_of
 
 SETUP_TIMEOUT = 1800
 _DEPENDENCY_FILE = re.compile(
@@ -46,51 +46,53 @@ class SetupFailed(HoltError):
         self.done = done
 
 
-class Supplies:
+class SetupCache:
     """Runs `setup` once for each set of dependency files, and copies what it made to each job."""
 
     def __init__(self, cache: Path) -> None:
         self._cache = cache
 
-    def furnish(self, stage: Stage, *, insist: bool = True) -> None:
+    def populate(self, context: JobContext, *, insist: bool = True) -> None:
         """Add what `setup` and `copy` provide to the laid checkout, and open it to the agent.
 
         If `setup` fails, raise `SetupFailed`, or go on without it unless told to `insist`.
         """
-        lent, stage.path = [], []
+        lent, context.path = [], []
         try:
-            if stage.job.config.setup and not stage.job.is_bid:
-                lent = self._provide(stage)
+            if context.job.config.setup and not context.job.is_bid:
+                lent = self._provide(context)
         except SetupFailed as failed:
             if insist or failed.done.stopped == "cancelled":
                 raise
-            stage.log.progress(f"{failed.title}; going on without it")
-        stage.open_checkout(lent + _copy_ignored_files(stage))
+            context.log.progress(f"{failed.title}; going on without it")
+        context.open_checkout(lent + _copy_ignored_files(context))
 
-    def work_changed_setup(self, stage: Stage) -> bool:
+    def work_changed_setup(self, context: JobContext) -> bool:
         """Whether the job's commit differs from the base in a file that `setup` depends on."""
-        job = stage.job
-        return bool(job.config.setup) and self._key(stage, job.base) != self._key(stage, job.start)
+        job = context.job
+        return bool(job.config.setup) and self._key(context, job.base) != self._key(
+            context, job.start
+        )
 
-    def _provide(self, stage: Stage) -> list[str]:
+    def _provide(self, context: JobContext) -> list[str]:
         """Add setup's products to the checkout, put their programs on PATH, and list them."""
-        entry = private_folder(self._cache) / self._key(stage, stage.checkout.start)
+        entry = private_folder(self._cache) / self._key(context, context.checkout.start)
         with locked(entry.with_suffix(".lock")):
             if not (entry / "products.json").exists():
-                self._build(stage, entry)
-        tree, provided = stage.checkout.tree, []
+                self._build(context, entry)
+        tree, provided = context.checkout.tree, []
         for number, path in enumerate(json.loads((entry / "products.json").read_text())):
             if _make_room(tree, path):
                 _copy(entry / str(number), tree / path)
                 provided.append(path)
         folders = (f"{path}/{name}" for path in provided for name in ("bin", ".bin"))
-        stage.path = [f"{stage.workdir}/{name}" for name in folders if (tree / name).is_dir()]
+        context.path = [f"{context.workdir}/{name}" for name in folders if (tree / name).is_dir()]
         os.utime(entry)  # `gc` goes by when it was last used
         return provided
 
-    def _key(self, stage: Stage, commit: str) -> str:
+    def _key(self, context: JobContext, commit: str) -> str:
         """All that setup's products depend on. A virtualenv even records its own path."""
-        store, config = stage.store, stage.job.config
+        store, config = context.store, context.job.config
         mentioned = {
             word.removeprefix("./") for word in re.findall(r"[\w./-]+", " ".join(config.setup))
         }
@@ -99,22 +101,22 @@ class Supplies:
             for entry in store.git.paths("ls-tree", "-r", "-z", store.tree_of(commit))
             if (path := entry.partition("\t")[2]) in mentioned or _DEPENDENCY_FILE.search(path)
         ]
-        agent = stage.job.agent
-        system = stage.sandbox.fingerprint(agent)
-        place = [stage.workdir, agent.sandbox, system, agent.build_context, config.mounts]
+        agent = context.job.agent
+        system = context.sandbox.fingerprint(agent)
+        place = [context.workdir, agent.sandbox, system, agent.build_context, config.mounts]
         return hashlib.sha256(json.dumps([config.setup, place, files]).encode()).hexdigest()[:32]
 
-    def _build(self, stage: Stage, entry: Path) -> None:
-        checkout, commit, setup = stage.checkout, stage.checkout.start, stage.job.config.setup
-        stage.log.progress("running setup")
-        copied = _copy_ignored_files(stage)
-        stage.open_checkout(copied)
-        launch = stage.launch_setup(*_network_settings(stage))
-        done = stage.run(launch, Limits(timeout=SETUP_TIMEOUT, output_bytes=256 << 20))
+    def _build(self, context: JobContext, entry: Path) -> None:
+        checkout, commit, setup = context.checkout, context.checkout.start, context.job.config.setup
+        context.log.progress("running setup")
+        copied = _copy_ignored_files(context)
+        context.open_checkout(copied)
+        launch = context.launch_setup(*_network_settings(context))
+        done = context.run(launch, Limits(timeout=SETUP_TIMEOUT, output_bytes=256 << 20))
         try:
             if done.problem:
                 # The sandbox may have run the system's program in place of the user's own.
-                hint = stage.sandbox.explain_missing(programs_of(setup), launch.toolchains)
+                hint = context.sandbox.explain_missing(programs_of(setup), launch.toolchains)
                 if hint and not done.hint:
                     done = dataclasses.replace(done, problem=f"{done.problem}. {hint}")
                 raise SetupFailed(done)
@@ -132,13 +134,13 @@ class Supplies:
             checkout.lay(commit)  # setup may have edited tracked files
 
 
-def _copy_ignored_files(stage: Stage) -> list[str]:
+def _copy_ignored_files(context: JobContext) -> list[str]:
     """Add the files of `copy` to the checkout, and list them. Patterns are globs."""
-    root, tree, copied = stage.store.workspace.root, stage.checkout.tree, []
-    for pattern in stage.job.config.copy:
+    root, tree, copied = context.store.workspace.root, context.checkout.tree, []
+    for pattern in context.job.config.copy:
         found = sorted(root.glob(pattern)) if pattern != "." else []
         if not found:
-            stage.log.note(f"copy: nothing matches {pattern}")
+            context.log.note(f"copy: nothing matches {pattern}")
         for source in found:
             path = str(source.relative_to(root))
             if ".git" not in source.relative_to(root).parts and _make_room(tree, path):
@@ -167,9 +169,9 @@ def _copy(source: Path, destination: Path) -> None:
         shutil.copy2(source, destination, follow_symlinks=False)
 
 
-def _network_settings(stage: Stage) -> tuple[Mapping[str, str], list[Share]]:
+def _network_settings(context: JobContext) -> tuple[Mapping[str, str], list[Share]]:
     """The user's proxy, certificate and package-index settings, with the files that they name."""
-    env = {name: text for name, text in stage.environ.items() if _NETWORK_SETTING.fullmatch(name)}
+    env = {name: text for name, text in context.environ.items() if _NETWORK_SETTING.fullmatch(name)}
     for name, places in _INDEX_SETTINGS.items():
         existing = [path for place in places if os.path.isfile(path := os.path.expanduser(place))]
         if existing:
@@ -180,5 +182,5 @@ def _network_settings(stage: Stage) -> tuple[Mapping[str, str], list[Share]]:
             del env[name]  # places on the host to write to, or to install into
         elif os.path.isabs(text) and os.path.exists(text) and not text.startswith("/dev/"):
             shares.append(Share(Path(text).resolve(), f"/holt/settings/{name}"))
-            env[name] = stage.sandbox.locate(shares[-1])
+            env[name] = context.sandbox.locate(shares[-1])
     return env, shares

@@ -4,56 +4,61 @@ import dataclasses
 import os
 import tempfile
 import time
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 
+from holt.config.model import variables_of
 from holt.durations import format_duration
 from holt.errors import HoltError
+from holt.jobs.context import JobContext
 from holt.jobs.network.access import Relay
 from holt.jobs.process import KEPT_OUTPUT, Completed, Limits, LineHandler
 from holt.jobs.prompts import Prompts, compile_prompts
-from holt.jobs.sandbox import Share
-from holt.jobs.setup import Supplies
-from holt.jobs.stage import Stage
+from holt.jobs.sandbox import Process, Share
+from holt.jobs.setup import SetupCache
 from holt.workspace.store import Store, identity_of
 
 
 class Workbench:
-    """Names that end in `_dir` are folders on the host. Inside the sandbox, `checkout_dir` is
-    `workdir`, `input_dir` is `input_path` and `output_dir` is `output_path`.
+    """What a driver works with.
 
-    The driver writes files for the agent to `input_dir`, and finds the agent's in `output_dir`.
-    What an agent can write to may hold symlinks and pipes. `project_dir` is the user's own tree,
-    where paths in holt.yml start. `environ` is the host's environment, for reading credentials;
-    the agent never gets it. `is_writer` says whether changes to the checkout are kept.
+    Names that end in `_dir` are folders on the host. Inside the sandbox, `checkout_dir` is
+    `workdir`, `input_dir` is `input_path` and `output_dir` is `output_path`. The driver writes
+    files for the agent to `input_dir`, and finds the agent's in `output_dir`. What an agent can
+    write to may hold symlinks and pipes. `project_dir` is the user's own tree, where paths in
+    holt.yml start. `environ` is the host's environment, for reading credentials; the agent never
+    gets it. `variables` is that under the agent's own `environment`. `capabilities` are its
+    sandbox's. `is_writer` says whether changes to the checkout are kept.
     """
 
-    def __init__(self, stage: Stage, supplies: Supplies) -> None:
-        self.agent = stage.job.agent
-        self.task = stage.job.task
-        self.is_writer = stage.job.is_writer
-        self.environ = stage.environ
-        self.project_dir = stage.store.workspace.root
-        self.checkout_dir = stage.tree.source
-        self.input_dir = stage.inputs.source
-        self.output_dir = stage.outputs.source
-        self.workdir = stage.workdir
-        self.input_path = stage.sandbox.locate(stage.inputs)
-        self.output_path = stage.sandbox.locate(stage.outputs)
-        self._stage = stage
-        self._supplies = supplies
-        self._job = stage.job
-        self._store = stage.store
+    def __init__(self, context: JobContext, setup: SetupCache) -> None:
+        self.agent = context.job.agent
+        self.task = context.job.task
+        self.is_writer = context.job.is_writer
+        self.environ = context.environ
+        self.variables = variables_of(self.agent, self.environ)
+        self.capabilities = context.capabilities
+        self.project_dir = context.store.workspace.root
+        self.checkout_dir = context.tree.source
+        self.input_dir = context.inputs.source
+        self.output_dir = context.outputs.source
+        self.workdir = context.workdir
+        self.input_path = context.sandbox.locate(context.inputs)
+        self.output_path = context.sandbox.locate(context.outputs)
+        self._context = context
+        self._setup = setup
+        self._job = context.job
+        self._store = context.store
         self._deadline: float | None = None
         self._noted: set[str] = set()
 
     def locate(self, share: Share) -> str:
         """Where a process will find a share that is passed to `execute`."""
-        return self._stage.sandbox.locate(share)
+        return self._context.sandbox.locate(share)
 
     def progress(self, text: str) -> None:
         """Say what the agent is doing, in the job's log and to whoever is watching."""
-        self._stage.log.progress(text)
+        self._context.log.progress(text)
 
     def _note_once(self, text: str) -> None:
         if text not in self._noted:
@@ -62,7 +67,7 @@ class Workbench:
 
     def prompts(self) -> Prompts:
         """What to tell a model about this job: the standing rules, and the work at hand."""
-        prompts, secrets = compile_prompts(self), self._stage.secrets
+        prompts, secrets = compile_prompts(self, self._note_once), self._context.secrets
         return Prompts(secrets.redact(prompts.system), secrets.redact(prompts.user))
 
     def relay(self, upstream_base_url: str, secret: str) -> Relay:
@@ -71,8 +76,8 @@ class Workbench:
         Give the agent the relay's `url` and `key`. On the host, that dummy is swapped for `secret`
         in the headers that carry keys. The relay ends with the job.
         """
-        self._stage.secrets.add("KEY", secret)
-        return self._stage.network.relay(upstream_base_url, secret)
+        self._context.secrets.add("KEY", secret)
+        return self._context.network.relay(upstream_base_url, secret)
 
     def diff(self) -> str:
         """The patch from where the workflow began to the job's commit."""
@@ -111,8 +116,8 @@ class Workbench:
         commit = self._commit(at_base)
         if swapped:
             commit = _with_paths(self._store, commit, self._commit(not at_base), swapped)
-        self._stage.checkout.lay(commit)
-        self._supplies.furnish(self._stage, insist=False)
+        self._context.checkout.lay(commit)
+        self._setup.populate(self._context, insist=False)
         self._deadline = None
 
     def execute(
@@ -126,22 +131,34 @@ class Workbench:
         idle_timeout: float | None = None,
         output_limit: int = KEPT_OUTPUT,
         on_line: LineHandler | None = None,
+        on_start: Callable[[Process], None] | None = None,
+        timeout: float | None = None,
     ) -> Completed:
         """Run a process in the checkout. The agent's `timeout` counts from the first one's start.
 
         `image` replaces the agent's own. With `on_line`, each line of stdout goes to it instead of
         the log. If it returns a number, the process has that many seconds left to exit. Secrets
         are redacted from the output, and from the files in `output_dir`.
+
+        With `on_start`, stdin stays open and the function gets the process, to `write` to it. With
+        `timeout`, the process has that limit instead, and does not start the agent's clock.
         """
         agent = dataclasses.replace(self.agent, image=image or self.agent.image)
-        launch = self._stage.launch(argv, env or {}, shares)
-        self._deadline = self._deadline or time.monotonic() + agent.timeout
-        left = max(self._deadline - time.monotonic(), 0)
+        launch = self._context.launch(argv, env or {}, shares)
+        if on_start and not self.capabilities.streams_stdin:
+            raise HoltError(
+                f"the {agent.sandbox} sandbox cannot write to a running process",
+                f"The {agent.driver} driver needs that.",
+                f"Give {agent.name} another `sandbox`.",
+            )
+        if (left := timeout) is None:
+            self._deadline = self._deadline or time.monotonic() + agent.timeout
+            left = max(self._deadline - time.monotonic(), 0)
         limits = Limits(timeout=left, idle_timeout=idle_timeout, output_bytes=output_limit)
-        launch = dataclasses.replace(launch, agent=agent, stdin=stdin)
-        done = self._stage.run(launch, limits, on_line)
+        launch = dataclasses.replace(launch, agent=agent, stdin=stdin, keep_stdin=bool(on_start))
+        done = self._context.run(launch, limits, on_line, on_start)
         if done.stopped == "timeout":
-            problem = f"timed out after {format_duration(agent.timeout)}"
+            problem = f"timed out after {format_duration(timeout or agent.timeout)}"
             done = dataclasses.replace(done, problem=problem)
         return done
 

@@ -3,20 +3,20 @@
 import json
 import logging
 
-from holt.blackboard.link import BLOCK_MS, INDEXED_MARK, Link
+from holt.blackboard.connection import BLOCK_MS, INDEXED_MARK, Connection
+from holt.blackboard.daemon import through_outages
 from holt.blackboard.posting import adopt
-from holt.blackboard.service import through_outages
 
 LOG = logging.getLogger(__name__)
 
 
 class Adopter:
-    def __init__(self, link: Link) -> None:
-        self._link = link
-        self._subscription = link.redis.pubsub(ignore_subscribe_messages=True)
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self._subscription = connection.redis.pubsub(ignore_subscribe_messages=True)
 
     def subscribe(self) -> None:
-        self._subscription.subscribe(self._link.keys.artefact_channel)
+        self._subscription.subscribe(self._connection.keys.artefact_channel)
 
     def run(self) -> None:
         self.subscribe()
@@ -30,6 +30,6 @@ class Adopter:
             record = json.loads(text)
             if not isinstance(record, dict) or not isinstance(record.get("id"), str):
                 raise ValueError("the message is not a JSON object with an id")
-            through_outages(lambda: adopt(self._link, record["id"]))
+            through_outages(lambda: adopt(self._connection, record["id"]))
         except Exception as error:  # whatever was written, the next artefact is still adopted
             LOG.warning("ignored a malformed artefact (%s): %.200r", error, text)

@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+from holt.blackboard import messages
+from holt.blackboard.messages import JobInterrupted, JobReport
 from holt.config.model import Config
 from holt.errors import HoltError
 from holt.files import private_folder, write_atomically
@@ -25,9 +27,9 @@ class Journal:
         self._writing: dict[str, dict[str, Any]] = {}
 
     def writing_in(self, order: Order, checkout: Checkout) -> None:
-        """If the pup dies now, this checkout holds a writer's partial work."""
+        """Note which checkout holds a writer's partial work, in case the pup dies."""
         entry = self._writing[order.name] = {
-            "report": order.report("job_interrupted", crashed=True),
+            "report": messages.encode(order.report(JobInterrupted, crashed=True)),
             "checkout": checkout.folder.name,
             "start": checkout.start,
             "ref": order.ref,
@@ -36,9 +38,9 @@ class Journal:
         }
         self._write(order, entry)
 
-    def finished(self, order: Order, report: dict[str, Any]) -> None:
-        """If the pup dies now, the job need not be run again."""
-        self._write(order, {"report": report})
+    def finished(self, order: Order, report: JobReport) -> None:
+        """Note a job's report, so that the job need not run again if the pup dies."""
+        self._write(order, {"report": messages.encode(report)})
 
     def forget(self, order: Order) -> None:
         self._writing.pop(order.name, None)
@@ -55,16 +57,20 @@ class Journal:
         except OSError as error:
             LOG.warning("could not write the journal: %s", error)
 
-    def unsent_reports(self) -> Iterator[dict[str, Any]]:
-        """Each entry is removed once its report has been taken and the next is asked for."""
+    def unsent_reports(self) -> Iterator[JobReport]:
+        """Yield the reports that an earlier pup left.
+
+        Each entry is removed once its report has been taken and the next is asked for.
+        """
         for draft in self._folder.glob(".*"):
             draft.unlink()
         for path in sorted(self._folder.iterdir()):
             try:
                 entry = json.loads(path.read_text())
-                report = dict(entry["report"])
-                if "checkout" in entry:
-                    report["refs"] = self._salvage(entry)
+                salvaged = {"refs": self._salvage(entry)} if "checkout" in entry else {}
+                report = messages.decode({**entry["report"], **salvaged})
+                if not isinstance(report, JobReport):
+                    raise ValueError("it is not about a job")
             except (ValueError, KeyError, TypeError, OSError) as error:
                 LOG.warning("skipped the malformed journal entry %s: %r", path, error)
                 continue
@@ -89,7 +95,7 @@ class Journal:
         return [ref]
 
     def _rescue(self, checkout: Checkout, report: dict[str, Any], error: Exception) -> None:
-        """Files that cannot be committed are at least not overwritten by the next job."""
+        """Move files that cannot be committed to where the next job will not overwrite them."""
         place = checkout.tree
         with contextlib.suppress(OSError):
             rescued = private_folder(self._folder.parent / "rescued")

@@ -2,13 +2,17 @@
 
 import json
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
-from holt.blackboard.flow import JobRecord
+from holt.blackboard.codec import decode
+from holt.blackboard.messages import JobFinished, JobReport
 from holt.blackboard.records import Workflow
-from holt.blackboard.shapes import check
+from holt.blackboard.state import JobRecord
+from holt.git.refs import refs_of
+from holt.jobs.outcome import Outcome
 from holt.jobs.process import Stop
-from holt.workspace.delivery import refs_of
+
+_Report = TypeVar("_Report", bound=JobReport)
 
 
 @dataclass
@@ -21,10 +25,8 @@ class Order:
     @classmethod
     def parse(cls, text: str) -> Self:
         fields = json.loads(text)
-        order = cls(fields["pup"], Workflow(**fields["workflow"]), JobRecord(**fields["job"]))
-        check(order.workflow, Workflow, "workflow")
-        check(order.job, JobRecord, "job")
-        return order
+        workflow, job = decode(Workflow, fields["workflow"]), decode(JobRecord, fields["job"])
+        return cls(fields["pup"], workflow, job)
 
     @property
     def name(self) -> str:
@@ -35,7 +37,13 @@ class Order:
     def ref(self) -> str:
         return f"{refs_of(self.workflow.id)}/{self.job.role}/{self.job.id[:8]}-{self.job.attempt}"
 
-    def report(self, kind: str, **fields: Any) -> dict[str, Any]:
+    def report(self, kind: type[_Report], **fields: Any) -> _Report:
         """A message to the orchestrator about this attempt."""
-        about = {"workflow_id": self.workflow.id, "job_id": self.job.id}
-        return {"kind": kind, **about, "attempt": self.job.attempt, **fields}
+        job = self.job
+        return kind(workflow_id=self.workflow.id, job_id=job.id, attempt=job.attempt, **fields)
+
+    def failure(self, outcome: Outcome, **fields: Any) -> JobFinished:
+        """The report of an attempt that failed, or that a limit stopped."""
+        evidence = {name: value for name, value in outcome.evidence.items() if value}
+        failure = {"reason": outcome.summary, **evidence}
+        return self.report(JobFinished, status=outcome.status, failure=failure, **fields)

@@ -4,16 +4,18 @@ import json
 import shlex
 from collections.abc import Mapping
 
+from holt.errors import HoltError
 from holt.files import holt_home, locked
+from holt.git.command import NO_HOOKS, Git
+from holt.git.refs import FETCH_COMMAND, NOTES_REF
 from holt.receipts.statement import MAX_RECEIPT_BYTES, Receipt, parse
-from holt.workspace.git import NO_HOOKS, Git
-
-NOTES_REF = "refs/notes/holt"
-FETCH_COMMAND = f"git fetch origin {NOTES_REF}:{NOTES_REF}"
 
 
 def how_to_fetch(git: Git) -> str:
-    """A clone that has receipts of its own must merge, since the two histories differ."""
+    """The command that fetches receipts.
+
+    A clone that has receipts of its own must merge, since the two histories differ.
+    """
     remotes = (git.maybe("remote") or "").split()
     remote = shlex.quote("origin" if "origin" in remotes or not remotes else remotes[0])
     if git.maybe("show-ref", "--verify", NOTES_REF):
@@ -40,3 +42,11 @@ def read_receipt(git: Git, commit: str) -> Receipt | None:
 def commits_with_receipts(git: Git) -> list[str]:
     listed = git.maybe("notes", f"--ref={NOTES_REF}", "list") or ""
     return [line.split()[1] for line in listed.splitlines()]
+
+
+def receipt_or_none(git: Git, commit: str | None) -> Receipt | None:
+    """A commit's receipt for showing, or None if it has none that can be read."""
+    try:
+        return read_receipt(git, commit) if commit else None
+    except (ValueError, HoltError):
+        return None

@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 
 from holt.errors import HoltError
-from holt.workspace.git import Git
+from holt.git.command import Git
 
 NAMESPACE = "holt-receipt"
 _TIMEOUT = 60
@@ -26,7 +26,7 @@ class Signer:
         self.key = (git.maybe("config", "--path", "user.signingKey") or "") if uses_ssh else ""
 
     def fingerprint(self) -> str:
-        """Found by signing, which also proves that the key can be used just now."""
+        """The key's fingerprint, found by signing, which also proves that the key works now."""
         return fingerprint_of(self._git, b"", self.sign(b"")) or ""
 
     def sign(self, data: bytes) -> str:

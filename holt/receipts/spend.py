@@ -4,12 +4,15 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
 
-from holt.blackboard.flow import WORK_KINDS, Flow, JobRecord
+from holt.blackboard.state import JobRecord, WorkflowState
 
 
 @dataclass(frozen=True, kw_only=True)
 class Spend:
-    """`cost_usd` is None if no job reported one. `details` are the jobs' own, the last on top."""
+    """What one agent spent.
+
+    `cost_usd` is None if no job reported one. `details` are the jobs' own, the last on top.
+    """
 
     agent: str
     jobs: int
@@ -20,11 +23,11 @@ class Spend:
     details: dict[str, Any]
 
 
-def spend_of(flow: Flow) -> list[Spend]:
-    """For each agent that has worked. A job that never started does not count."""
+def spend_of(state: WorkflowState) -> list[Spend]:
+    """The spend of each agent that has worked. A job that never started does not count."""
     jobs: dict[str, list[JobRecord]] = defaultdict(list)
-    for job in flow.jobs.values():
-        if job.cost_usd is not None or (job.kind in WORK_KINDS and job.started_ms):
+    for job in state.jobs.values():
+        if job.cost_usd is not None or (job.kind.is_work and job.started_ms):
             jobs[job.role].append(job)
     return [_total(role, own) for role, own in jobs.items()]
 

@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from holt.blackboard.flow import Flow, JobRecord, Node
 from holt.blackboard.records import CODE_COMMIT, Artefact
+from holt.blackboard.state import JobRecord, Node, WorkflowState
 from holt.receipts.spend import Spend, spend_of
 from holt.text import to_bytes
 
@@ -31,30 +31,35 @@ def signed_part(receipt: Mapping[str, Any]) -> bytes:
 
 
 def chain_digest(artefacts: Iterable[Artefact]) -> str:
-    """Each link is the SHA-256 of the link before it, in hex, and the next artefact."""
+    """One hash over a list of artefacts.
+
+    Each link is the SHA-256 of the link before it, in hex, and the next artefact.
+    """
     link = ""
     for artefact in artefacts:
         link = hashlib.sha256(link.encode() + canonical(artefact.as_dict())).hexdigest()
     return f"sha256:{link}"
 
 
-def predicate(flow: Flow, artefacts: list[Artefact], tree: str) -> dict[str, Any]:
+def predicate(
+    state: WorkflowState, artefacts: list[Artefact], tree: str, base: str
+) -> dict[str, Any]:
     """All that a receipt claims. It cannot name the commit, whose message holds its digest."""
-    workflow = flow.workflow
+    workflow = state.workflow
     # A gate's last word on this very tree, where what it was asked about was the code.
     verdicts = {
         job.role: (job, review)
-        for job, review in flow.verdicts()
-        if review.tree == tree and _is_code(flow.nodes[job.target_id])
+        for job, review in state.verdicts()
+        if review.tree == tree and _is_code(state.nodes[job.target_id])
     }
     goal = next((it.payload for it in artefacts if it.id == workflow.id), "")
     return {
         "workflow": workflow.id,
         "goal": {"title": workflow.title, "sha256": hashlib.sha256(to_bytes(goal)).hexdigest()},
-        "base": workflow.base or None,
+        "base": base or None,
         "tree": tree,
         "config": f"sha256:{workflow.config_digest}",
-        "agents": [_agent(spend) for spend in spend_of(flow)],
+        "agents": [_agent(spend) for spend in spend_of(state)],
         "gates": [_gate(job, review) for job, review in verdicts.values()],
         "approvals": [
             {
@@ -87,7 +92,7 @@ def statement(claims: Mapping[str, Any], commit: str) -> Receipt:
 
 
 def parse(text: bytes) -> Receipt:
-    """Raises ValueError unless it is a receipt with every part that the readers rely on."""
+    """Read a receipt. Raises ValueError unless it has every part that the readers rely on."""
     try:
         receipt: Receipt = json.loads(text, object_pairs_hook=_without_duplicates)
         claims, (subject,) = receipt["predicate"], receipt["subject"]

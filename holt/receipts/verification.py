@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from holt.errors import HoltError, NotFoundError
+from holt.git.command import Git
+from holt.git.refs import NOTES_REF
 from holt.receipts import notes, signing
 from holt.receipts.statement import Receipt, digest, signed_part, trailer_of
-from holt.workspace.git import Git
 
 _ANCESTORS_SEARCHED = 200
 _DISTRUST = "Do not rely on this receipt. Run the gates on the commit yourself."
@@ -15,7 +16,10 @@ _DISTRUST = "Do not rely on this receipt. Run the gates on the commit yourself."
 
 @dataclass(frozen=True)
 class Verified:
-    """`signer` is set only if an allowed-signers file vouched for the key."""
+    """A commit whose receipt holds.
+
+    `signer` is set only if an allowed-signers file vouched for the key.
+    """
 
     commit: str
     receipt: Receipt
@@ -24,7 +28,7 @@ class Verified:
 
 
 def verify(git: Git, ref: str, required: Sequence[str], allowed_signers: Path | None) -> Verified:
-    """Raises `HoltError`, naming the cause, unless the receipt holds for exactly this commit."""
+    """Check a commit against its receipt. Raises `HoltError`, naming the cause."""
     git = git.with_env(GIT_NO_REPLACE_OBJECTS="1")
     commit = git.maybe("rev-parse", "--quiet", "--verify", "--end-of-options", f"{ref}^{{commit}}")
     if not commit:
@@ -123,7 +127,7 @@ def _missing(git: Git, commit: str, tree: str, trailer: str) -> HoltError:
         )
     return HoltError(
         "no receipt",
-        f"No note under {notes.NOTES_REF} is attached to {commit[:12]}.",
+        f"No note under {NOTES_REF} is attached to {commit[:12]}.",
         "git fetches no notes unless asked. If holt made this commit:\n"
         f"  {notes.how_to_fetch(git)}",
     )

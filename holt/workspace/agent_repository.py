@@ -46,7 +46,10 @@ def lay(
     identity: dict[str, str],
     excluded: Sequence[str],
 ) -> None:
-    """`objects_at` is where the sandbox sees the store's objects."""
+    """Write a fresh `.git` for an agent.
+
+    `objects_at` is where the sandbox sees the store's objects.
+    """
     for folder in ("objects/info", "refs/heads", "info"):
         (git_dir / folder).mkdir(parents=True)
     is_sha1 = store.object_format == "sha1"
@@ -124,7 +127,7 @@ def _names(git_dir: Path, relative: str, pattern: str) -> Iterator[str]:
 
 
 def _open(git_dir: Path, relative: str) -> IO[bytes] | None:
-    """Only a regular file that no symlink leads to: a pipe would hang, a link would leak."""
+    """Open a regular file that no symlink leads to: a pipe would hang, and a link would leak."""
     try:
         if _is_plain(git_dir, relative) and stat.S_ISREG((git_dir / relative).lstat().st_mode):
             return open(git_dir / relative, "rb")

@@ -3,10 +3,11 @@
 import os
 import tempfile
 
-from holt.blackboard.flow import Flow
+from holt.blackboard.state import JobKind, WorkflowState
 from holt.errors import HoltError
-from holt.workspace.delivery import diff_range, result_ref
-from holt.workspace.git import Git
+from holt.git.command import Git, users_identity
+from holt.git.refs import result_ref
+from holt.workspace.delivery import diff_range
 from holt.workspace.repository import Workspace
 
 _ALREADY = "already applied"
@@ -20,10 +21,10 @@ _FLAGS = {"merge": ("--no-autostash", "--no-squash", "--commit"), "cherry-pick":
 _MOST_LISTED = 20
 
 
-def apply_result(workspace: Workspace, flow: Flow) -> str:
+def apply_result(workspace: Workspace, state: WorkflowState) -> str:
     """Say how it was done. Of a revision, only what is new since the applied result is taken."""
-    workflow = flow.workflow
-    git, commit = workspace._git.with_env(**workspace._identity()), workflow.commit or ""
+    workflow = state.workflow
+    git, commit = workspace._git.with_env(**users_identity(workspace._git)), workflow.commit or ""
     if _is_in_history(git, commit):
         return _ALREADY
     if any(workspace._git_path(name).exists() for name in _UNFINISHED):
@@ -33,7 +34,7 @@ def apply_result(workspace: Workspace, flow: Flow) -> str:
             "Finish or abort it, then apply again:\n  git status",
         )
     base, _ = diff_range(git, workflow, commit)
-    earlier = _applied_earlier(git, flow, base)
+    earlier = _applied_earlier(git, state, base)
     old, from_snapshot = earlier or base, workflow.base != workflow.head
     # A merge would also bring in the base: the user's old snapshot, or another branch's commits.
     merges = not from_snapshot and (not workspace.head() or _is_in_history(git, old))
@@ -61,12 +62,12 @@ def _is_in_history(git: Git, commit: str) -> bool:
     return git.maybe("merge-base", "--is-ancestor", commit, "HEAD") is not None
 
 
-def _applied_earlier(git: Git, flow: Flow, base: str) -> str:
+def _applied_earlier(git: Git, state: WorkflowState, base: str) -> str:
     """The newest of a revised workflow's other results that the user has taken, or ''."""
     taken = ""
-    for job in (job for job in flow.jobs.values() if job.kind == "deliver"):
-        result = git.maybe("rev-parse", "--verify", result_ref(flow.workflow.id, job.id))
-        if not result or result == flow.workflow.commit:
+    for job in (job for job in state.jobs.values() if job.kind is JobKind.DELIVER):
+        result = git.maybe("rev-parse", "--verify", result_ref(state.workflow.id, job.id))
+        if not result or result == state.workflow.commit:
             continue
         if _is_in_history(git, result) or _is_in_working_tree(git, taken or base, result):
             taken = result
@@ -80,7 +81,7 @@ def _as_successor(git: Git, commit: str, parents: list[str]) -> str:
 
 
 def _refuse_to_overwrite(git: Git, old: str, new: str) -> None:
-    """git protects untracked files from a merge, but not those that the user ignores."""
+    """Refuse a result that would replace untracked files. git would overwrite ignored ones."""
     listing = ("diff-tree", "-r", "-z", "--name-only", "--no-renames", "--diff-filter=A")
     present = [path for path in git.paths(*listing, old, new) if os.path.lexists(git.cwd / path)]
     untracked = ("--literal-pathspecs", "ls-files", "-zo", "--")
@@ -94,7 +95,7 @@ def _refuse_to_overwrite(git: Git, old: str, new: str) -> None:
 
 
 def _apply_patch(git: Git, old: str, new: str, *flags: str) -> bytes | None:
-    """Return git's complaint, or None if the patch applied."""
+    """Apply the change between two commits. Return git's complaint, or None if it applied."""
     with tempfile.TemporaryFile() as patch:
         git.run(*_PLAIN_PATCH, old, new, stdout=patch)
         if not patch.seek(0, os.SEEK_END):  # a revision that changed nothing

@@ -11,9 +11,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from holt.files import empty, is_plain_path, private_folder, remove
+from holt.git.command import Git, GitError
 from holt.workspace import agent_repository
-from holt.workspace.borrowed import LargeFiles, fill_submodules
-from holt.workspace.git import Git, GitError
+from holt.workspace.external_content import LargeFiles, fill_submodules
 from holt.workspace.stamp import stamp_of
 from holt.workspace.store import Store
 
@@ -31,7 +31,10 @@ class _Laid:
 
 
 class Checkout:
-    """`tree` is the agent's. Holt's index for it lies outside, where the agent cannot reach."""
+    """A job's working tree.
+
+    `tree` is the agent's. Holt's index for it lies outside, where the agent cannot reach.
+    """
 
     def __init__(self, folder: Path, store: Store, large_files: LargeFiles) -> None:
         self.folder = folder
@@ -103,7 +106,7 @@ class Checkout:
         if laid.large_files:  # the agent's git has no LFS filter, and would call them all modified
             paths = b"".join(os.fsencode(path) + b"\0" for path in laid.large_files)
             mark = ("update-index", "--assume-unchanged", "-z", "--stdin")
-            git.run(*mark, stdin=paths, check=not head)  # a leftover is in no index
+            git.run(*mark, stdin=paths, check=not head)  # an uncommitted file is in no index
         laid.stamp = stamp_of(self.tree) if is_plain else ""
         self._remember(laid)
 
@@ -179,7 +182,7 @@ class CheckoutPool:
         return Checkout(self.folder / name, self._store, self._large_files)
 
     @contextlib.contextmanager
-    def borrow(self, purpose: str) -> Iterator[Checkout]:
+    def acquire(self, purpose: str) -> Iterator[Checkout]:
         """The first free checkout of a purpose. A file lock marks it busy to all processes."""
         for number in itertools.count():
             name = f"{purpose}-{number}"

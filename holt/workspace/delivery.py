@@ -3,18 +3,8 @@
 import itertools
 
 from holt.blackboard.records import Workflow
-from holt.workspace.git import NO_HOOKS, Git
+from holt.git.command import NO_HOOKS, Git
 from holt.workspace.repository import Workspace
-
-
-def refs_of(workflow_id: str) -> str:
-    """The prefix under which a workflow's attempts are kept."""
-    return f"refs/holt/{workflow_id[:8]}"
-
-
-def result_ref(workflow_id: str, job_id: str) -> str:
-    """Keeps what one delivery made, even after a revision has moved the branch."""
-    return f"{refs_of(workflow_id)}/results/{job_id[:8]}"
 
 
 def set_branch(workspace: Workspace, workflow: Workflow, commit: str) -> str:

@@ -11,9 +11,7 @@ from typing import TYPE_CHECKING, Self
 from holt.errors import HoltError
 
 if TYPE_CHECKING:
-    from holt.workspace.git import Git
-
-FALLBACK_IDENTITY = ("Holt", "holt@localhost")
+    from holt.git.command import Git
 
 
 @dataclass(frozen=True)
@@ -60,31 +58,21 @@ class Workspace:
 
     @property
     def _git(self) -> "Git":
-        from holt.workspace.git import users_git
+        from holt.git.command import users_git
 
         return users_git(self.root)
 
     def _git_path(self, name: str) -> Path:
         return self.root / self._git("rev-parse", "--git-path", name)
 
-    def _worktree_at_hand(self) -> Self:
-        """The linked worktree of this repository that holds the current folder, else this one."""
+    def _worktree_holding(self, folder: Path) -> Self:
+        """The linked worktree of this repository that holds `folder`, else this one."""
         try:
-            here = self.find()
+            here = self.find(folder)
             is_linked = here != self and here._git_path("refs").samefile(self._git_path("refs"))
         except (HoltError, OSError):
             return self
         return here if is_linked else self
-
-    def _identity(self) -> dict[str, str]:
-        """The variables that make a commit the user's, or else holt's."""
-        variables = {}
-        for index, key in enumerate(("name", "email")):
-            value = self._git.maybe("config", f"user.{key}") or FALLBACK_IDENTITY[index]
-            for who in ("AUTHOR", "COMMITTER"):
-                name = f"GIT_{who}_{key.upper()}"
-                variables[name] = os.environ.get(name) or value
-        return variables
 
     def _user(self) -> str:
         """Who is at the keyboard, for the record: their git identity, else their login."""
@@ -97,11 +85,11 @@ class Workspace:
 
     def _snapshot(self, ref: str) -> str:
         """Commit the working tree as it stands, and keep it at `ref`."""
-        from holt.workspace.git import NO_HOOKS
+        from holt.git.command import NO_HOOKS, users_identity
 
         message = "Uncommitted work, as it stood when the goal was set"
         with tempfile.TemporaryDirectory(prefix="holt-") as scratch:
-            git = self._git.with_env(**self._identity())
+            git = self._git.with_env(**users_identity(self._git))
             commit = self._commit_as_it_stands(git, Path(scratch, "index"), self.head(), message)
         git(*NO_HOOKS, "update-ref", ref, commit)
         return commit
@@ -109,11 +97,12 @@ class Workspace:
     def _commit_as_it_stands(
         self, git: "Git", index: Path, head: str, message: str, *, unless_tree: str = ""
     ) -> str:
-        """`head` plus all that is uncommitted, staged in `index` and not in the user's own.
+        """Commit the working tree without touching it.
 
-        If that comes to `unless_tree`, no commit is made and the result is `head`.
+        `head` plus all that is uncommitted, staged in `index` and not in the user's own. If that
+        comes to `unless_tree`, no commit is made and the result is `head`.
         """
-        from holt.workspace.git import NO_HOOKS
+        from holt.git.command import NO_HOOKS
 
         if (users_index := self._git_path("index")).exists():
             shutil.copy2(users_index, index)

@@ -1,4 +1,4 @@
-"""Holt's own object store: what jobs borrow from, and where their work is kept first."""
+"""Holt's own object store: what jobs read from, and where their work is kept first."""
 
 import functools
 import os
@@ -9,8 +9,8 @@ from pathlib import Path
 
 from holt.errors import HoltError
 from holt.files import locked, private_folder
-from holt.workspace.git import NO_HOOKS, Git, GitError, bare_git
-from holt.workspace.handover import copy_commit
+from holt.git.command import QUIET_FETCH, Git, GitError, bare_git
+from holt.workspace.copying import copy_commit
 from holt.workspace.repository import Workspace
 
 _COMMIT_ID = re.compile(r"[0-9a-f]{7,64}")
@@ -23,17 +23,13 @@ _CONFIG = """\
 [gc]
 \tauto = 0
 """
-# A fetch that does nothing but copy objects and set the refs that it is given.
-QUIET_FETCH = (
-    *(*NO_HOOKS, "-c", "protocol.file.allow=always"),
-    *("-c", "protocol.version=2", "-c", "fetch.writeCommitGraph=false"),
-    *("fetch", "--quiet", "--no-tags", "--no-prune", "--no-write-fetch-head", "--no-auto-gc"),
-    "--no-recurse-submodules",
-)
 
 
 class Store:
-    """Commits are named by full ID. The empty string stands for a repository with no commit."""
+    """Holt's own bare repository.
+
+    Commits are named by full ID. The empty string stands for a repository with no commit.
+    """
 
     def __init__(self, path: Path, workspace: Workspace) -> None:
         self.path = path
@@ -62,7 +58,7 @@ class Store:
             return self.git("hash-object", "-w", "-t", "tree", "--stdin")
         return self.git("rev-parse", "--verify", f"{commit}^{{tree}}")
 
-    def borrow(self, commit: str) -> None:
+    def import_commit(self, commit: str) -> None:
         """Copy a commit in from the user's repository. Its ref vouches that all of it arrived."""
         ref = f"refs/imported/{commit}"
         with self._importing:
@@ -76,11 +72,11 @@ class Store:
                 git(*QUIET_FETCH, "--depth=1", *source)
 
     def ensure(self, commit: str) -> None:
-        """Borrow a commit of an agent's if it is missing, as it is after `holt import`."""
+        """Import a commit from the user's repository if it is missing, as after `holt import`."""
         try:
             self.tree_of(commit)
         except GitError:
-            self.borrow(commit)
+            self.import_commit(commit)
 
     def find_commit(self, text: str, known: str = "") -> str:
         """The full ID of the commit that `text` spells, if the store has all of it; else ''.
@@ -93,9 +89,9 @@ class Store:
         return found if self.git.maybe(*question) is not None else ""
 
     def find_users_commit(self, text: str) -> str:
-        """The same, but in the user's repository, from where it is then copied in."""
+        """Find a commit in the user's repository by its ID or a prefix, and import it."""
         found = _spelt_commit(self.workspace._git, text)
-        self.borrow(found)
+        self.import_commit(found)
         return found
 
     def resolve(self, ref: str) -> str:
@@ -118,7 +114,7 @@ class Store:
     def keep(self, ref: str, commit: str) -> None:
         self.git("update-ref", ref, commit)
 
-    def bring_home(self, *refs: str) -> None:
+    def export_refs(self, *refs: str) -> None:
         """Copy refs to the user's repository, checking every new object."""
         git = self.workspace._git
         theirs = [it.name for it in self.path.glob("refs/imported/*") if not it.suffix]
@@ -149,7 +145,7 @@ class Store:
 
 
 class MergeConflict(HoltError):
-    """Its explanation lists the files."""
+    """Commits cannot be merged. Its explanation lists the files."""
 
 
 def _spelt_commit(git: Git, text: str) -> str:

@@ -3,18 +3,21 @@
 import gzip
 import json
 import math
-import os
 import re
-import shutil
-import tarfile
+import sys
 import zlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from holt.api import HoltError
 from holt.text import decode
+
+if TYPE_CHECKING or sys.version_info >= (3, 11, 4):
+    import tarfile
+else:  # as on Debian 12, whose tarfile has no filters
+    from backports import tarfile
 
 ENTRY = "bin/agent"
 MAX_ARCHIVE_BYTES = 512 << 20
@@ -62,7 +65,10 @@ class _Refused(Exception):
 
 
 class _Rationed(gzip.GzipFile):
-    """tarfile reads an extended header whole, at once or in pieces, whatever size it claims."""
+    """A gzip stream that limits how much may be read.
+
+    tarfile reads an extended header whole, at once or in pieces, whatever size it claims.
+    """
 
     ration: float = _MAX_READ
 
@@ -117,7 +123,10 @@ def _checked(archive: tarfile.TarFile, stream: _Rationed) -> Iterator[tuple[str,
 
 
 def _check_links(members: Mapping[str, tarfile.TarInfo]) -> None:
-    """No link leads out if each first climbs through real folders, and then only descends."""
+    """Refuse links that could lead out of the bundle.
+
+    No link leads out if each first climbs through real folders, and then only descends.
+    """
     not_folders = {name.casefold() for name, member in members.items() if not member.isdir()}
     for name, member in members.items():
         path, target = PurePosixPath(name), PurePosixPath(member.linkname)
@@ -154,18 +163,7 @@ def _describe(archive: tarfile.TarFile, members: Mapping[str, tarfile.TarInfo]) 
 
 
 def _unpack(archive: tarfile.TarFile, members: Mapping[str, tarfile.TarInfo], folder: Path) -> None:
-    """Links come last, so nothing is written through one. Owners and special modes are dropped."""
-    for name, member in sorted(members.items(), key=lambda it: (it[1].issym(), it[1].islnk())):
-        path = folder / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        if member.isdir():
-            path.mkdir(exist_ok=True)
-        elif member.issym():
-            path.symlink_to(member.linkname)
-        elif member.islnk():
-            os.link(folder / member.linkname, path)
-        elif source := archive.extractfile(member):
-            with open(path, "wb") as file:
-                shutil.copyfileobj(source, file, 1 << 16)
-            path.chmod(0o755 if member.mode & 0o111 else 0o644)
+    """Unpack a checked archive. Links come last, so that nothing is written through one."""
+    ordered = sorted(members.values(), key=lambda member: (member.issym(), member.islnk()))
+    archive.extractall(folder, ordered, filter="data")
     (folder / ENTRY).chmod(0o755)  # an archive made on Windows has no modes

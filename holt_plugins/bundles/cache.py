@@ -8,10 +8,10 @@ from pathlib import Path
 
 from holt.api import HoltError
 from holt.files import locked, private_folder, write_atomically
+from holt.references.reference import Remote
+from holt.settings import cache_dir
 from holt_plugins.bundles.archive import MAX_ARCHIVE_BYTES, inspect
-from holt_plugins.bundles.reference import Remote
-from holt_plugins.runner.download import download, shown
-from holt_plugins.runner.settings import cache_dir
+from holt_plugins.bundles.download import download, shown
 
 
 def sha256_of(path: Path) -> str:
@@ -20,7 +20,10 @@ def sha256_of(path: Path) -> str:
 
 
 class Cache:
-    """Files appear only by a rename, so readers need no lock. Downloads of one URL take turns."""
+    """The downloaded bundles.
+
+    Files appear only by a rename, so readers need no lock. Downloads of one URL take turns.
+    """
 
     def __init__(self, environ: Mapping[str, str]) -> None:
         self._folder = cache_dir(environ)

@@ -1,16 +1,10 @@
 """The programs that a bundle needs: finding which are missing, and adding them to an image."""
 
-import uuid
-from collections.abc import Sequence
-
-from holt import plugins
-from holt.api import Completed, HoltError, Launch, Site, Workbench
+from holt.api import HoltError, Workbench
 from holt.containers import images
 from holt.containers.engine import Engine
-from holt.jobs.process import Limits, Stop, Watch
-from holt.jobs.secrets import Secrets
+from holt.settings import setting
 from holt_plugins.bundles.archive import Bundle
-from holt_plugins.runner.settings import setting
 
 _REPOSITORY = "holt-bundle"
 _PROBE_TIMEOUT = 60
@@ -37,30 +31,17 @@ def image_for(bundle: Bundle, bench: Workbench) -> str:
     if not bundle.programs:
         return ""
     probe = ["sh", "-c", _PROBE, "sh", *bundle.programs]
-    is_docker = bench.agent.sandbox == "docker"
-    done = _ask_image(bench, probe) if is_docker else bench.execute(probe, on_line=lambda _: None)
+    done = bench.execute(probe, on_line=lambda _: None, timeout=_PROBE_TIMEOUT)
     found = done.stdout.decode(errors="replace").split()
     if not (missing := [name for name in bundle.programs if name in found]):
         return ""
-    if not is_docker:
+    if not (bench.capabilities.needs_image and "image" in done.details):
         raise HoltError(
             f"the bundle needs {' and '.join(missing)}",
             f"The {bench.agent.sandbox} sandbox does not have that on its PATH.",
             "Install it, list its folder under `mounts` in holt.yml, or run in an image.",
         )
     return _compose(bundle, bench, done.details["image"], missing, is_musl="musl" in found)
-
-
-def _ask_image(bench: Workbench, argv: Sequence[str]) -> Completed:
-    """Not through `execute`, which would start the agent's clock before its image is built."""
-    site = Site(owner=f"probe-{uuid.uuid4().hex[:12]}", workspace=bench.project_dir)
-    sandbox = plugins.load(plugins.SANDBOXES, "docker")(site)
-    try:
-        process = sandbox.start(Launch(agent=bench.agent, argv=argv, cwd="/", network=False))
-        watch = Watch(Limits(timeout=_PROBE_TIMEOUT), Secrets(), lambda *_: None, None)
-        return watch.until_done(process, Stop())
-    finally:
-        sandbox.reap()
 
 
 def _compose(

@@ -3,8 +3,7 @@
 from collections.abc import Mapping
 
 from holt.api import Workbench
-from holt_plugins.drivers.model.credentials import variables_of
-from holt_plugins.runner.settings import AGENT_SETTINGS, PREFIXES, setting
+from holt.settings import AGENT_SETTINGS, PREFIXES, setting
 
 _KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
 _SUBSCRIPTION = ("CLAUDE_CODE_OAUTH_TOKEN",)
@@ -14,8 +13,11 @@ _OPTIONS = {"MODEL": "model", "FALLBACK_MODEL": "fallback_model", "MAX_STEPS": "
 
 
 def model_access(bench: Workbench) -> dict[str, str]:
-    """The host's Anthropic key is always lent; an OpenAI key only where the agent names it."""
-    known = variables_of(bench.agent, bench.environ)
+    """The variables by which a bundle reaches its model.
+
+    The host's Anthropic key is always lent; an OpenAI key only where the agent names it.
+    """
+    known = bench.variables
     keys = _KEYS if known.keys() & _KEYS else _SUBSCRIPTION
     variables = _relayed(bench, known, keys, _URLS, "https://api.anthropic.com")
     if "OPENAI_API_KEY" in bench.agent.environment:
@@ -41,8 +43,8 @@ def _relayed(
 
 
 def settings_for(bench: Workbench) -> dict[str, str]:
-    """Each under both of its names."""
-    options, known = bench.agent.options, variables_of(bench.agent, bench.environ)
+    """The agent's settings as variables, each under both of its names."""
+    options, known = bench.agent.options, bench.variables
     usual_mode = "review" if bench.task.claim_type == "review" else "solve"
     values = {
         **{name: setting(name, known) for name in AGENT_SETTINGS},

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from holt import plugins
 from holt.api import Command, HoltError, Lister, NotFoundError, ShowOne, UsageError
-from holt_plugins.runner.download import shown
+from holt_plugins.bundles.download import shown
 
 if TYPE_CHECKING:
     from holt.api import Config
@@ -21,6 +21,7 @@ _MAX_NAME_BYTES = 100
 class Install(ShowOne):
     """Give a bundle's URL or path a short name. A URL is downloaded when it is first used."""
 
+    topic = "jobs with no instance"
     examples = (
         "holt agent install 'https://example.com/agent.tar.gz#sha256=HASH' --name helper",
         "holt agent install ./dist/agent.tar.gz --name dev",
@@ -31,7 +32,8 @@ class Install(ShowOne):
         parser.add_argument("-n", "--name", required=True, help="the alias, for --agent")
 
     def take_action(self, parsed_args: Namespace) -> tuple[Sequence[str], Sequence[Any]]:
-        from holt_plugins.bundles import aliases, archive, reference
+        from holt.references import aliases, reference
+        from holt_plugins.bundles import archive
         from holt_plugins.bundles.cache import Cache
 
         name, source = _checked_alias(parsed_args.name), parsed_args.source.strip()
@@ -54,10 +56,11 @@ class Install(ShowOne):
 class List(Lister):
     """List the aliases of bundles."""
 
+    topic = "jobs with no instance"
     examples = ("holt agent list", "holt agent list -f json")
 
     def take_action(self, parsed_args: Namespace) -> tuple[Sequence[str], Iterable[Any]]:
-        from holt_plugins.bundles import aliases
+        from holt.references import aliases
 
         columns = ("name", "source", "sha256", "status")
         known = sorted(aliases.read(os.environ).items())
@@ -70,14 +73,15 @@ class List(Lister):
 class Remove(Command):
     """Remove the alias of a bundle. `holt gc` removes downloads that are no longer used."""
 
+    topic = "jobs with no instance"
     examples = ("holt agent remove helper",)
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("alias", metavar="NAME", help="the alias")
 
     def take_action(self, parsed_args: Namespace) -> None:
-        from holt.config.yaml_file import suggestion
-        from holt_plugins.bundles import aliases
+        from holt.references import aliases
+        from holt.text import suggestion
 
         name = parsed_args.alias
         with aliases.editing(os.environ) as known:
@@ -93,6 +97,7 @@ class Remove(Command):
 class Info(ShowOne):
     """Show what an agent's name stands for. It downloads and installs nothing."""
 
+    topic = "jobs with no instance"
     examples = ("holt agent info default", "holt agent info helper -f json")
 
     def add_arguments(self, parser: ArgumentParser) -> None:
@@ -105,14 +110,14 @@ class Info(ShowOne):
         )
 
     def take_action(self, parsed_args: Namespace) -> tuple[Sequence[str], Sequence[Any]]:
+        from holt.service.runs import driver_for
         from holt_plugins.bundles import archive
-        from holt_plugins.runner.choice import driver_for
 
         config = self._project_config()
         if agent := config.agents.get(parsed_args.agent):
             driver, options = agent.driver, agent.options
         else:
-            driver, options = driver_for(parsed_args.agent, config, os.environ)
+            driver, options = driver_for(parsed_args.agent, config, Path(), os.environ)
         fields: dict[str, Any] = {"name": parsed_args.agent, "driver": driver}
         if "bundle" in options:
             fields |= _whereabouts(options["bundle"])
@@ -127,11 +132,10 @@ class Info(ShowOne):
 
     def _project_config(self) -> "Config":
         from holt.api import Config
-        from holt_plugins.runner.choice import project_config
-        from holt_plugins.runner.snapshot import workspace_root
+        from holt.service import runs
 
         try:
-            return project_config(workspace_root(None), lambda text: None)
+            return runs.project_config(runs.project_root(self.context.service()), lambda text: None)
         except HoltError as error:
             self.warn(f"{error.title}, so its agents are not known.")
             return Config()
@@ -151,7 +155,7 @@ def _checked_alias(name: str) -> str:
 
 
 def _whereabouts(source: str) -> dict[str, str]:
-    from holt_plugins.bundles import reference
+    from holt.references import reference
     from holt_plugins.bundles.cache import Cache, sha256_of
 
     try:

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from holt.api import ShowOne, UsageError
-from holt_plugins.commands.publish import users_folder
 
 _DEFAULT_OUT = Path("holt-input/context")
 
@@ -22,7 +21,7 @@ def add_ref_arguments(parser: ArgumentParser, **of_ref: Any) -> None:
 
 
 def _allow_flags_between_words(parser: ArgumentParser) -> None:
-    """argparse would otherwise misread `issue --repo a/b 12`, where one word is optional."""
+    """Let flags stand between positional words, as in `issue --repo a/b 12`."""
 
     def parse(*args: Any) -> Any:
         del vars(parser)["parse_known_args"]  # the intermixed form calls the plain one
@@ -34,6 +33,7 @@ def _allow_flags_between_words(parser: ArgumentParser) -> None:
 class Collect(ShowOne):
     """Save a GitHub issue or pull request as files, to give to `holt run --context`."""
 
+    topic = "jobs with no instance"
     examples = (
         "holt context collect issue acme/widgets#12",
         "holt context collect pr 34 --unresolved-only --out context",
@@ -70,6 +70,7 @@ class Collect(ShowOne):
         )
 
     def take_action(self, parsed_args: Namespace) -> tuple[Sequence[str], Sequence[Any]]:
+        from holt.service.publishing import users_folder
         from holt_plugins.github import collect
         from holt_plugins.github.client import Client
         from holt_plugins.github.refs import parse_ref
@@ -77,7 +78,7 @@ class Collect(ShowOne):
         if parsed_args.checks_max < 0:
             raise UsageError("--checks-max cannot be negative", "", "Give a count, or 0 for all.")
         text = parsed_args.ref or (_ref_from_env() if parsed_args.from_env else "")
-        ref = parse_ref(text, users_folder(), parsed_args.repo)
+        ref = parse_ref(text, users_folder(self.context.service()), parsed_args.repo)
         options = collect.PullOptions(
             diff=not parsed_args.no_diff,
             checks=not parsed_args.no_checks,

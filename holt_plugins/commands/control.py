@@ -5,15 +5,17 @@ from collections.abc import Sequence
 from typing import Any, ClassVar
 
 from holt.api import ShowOne
-from holt_plugins.commands.goal import add_budget_flags, checked_text
-from holt_plugins.commands.questions import act, in_hint
+from holt.service import steering
+from holt.service.records import Action
+from holt_plugins.commands.goal import add_budget_flags, read_text
 from holt_plugins.commands.status import FIELDS, workflow_row
-from holt_plugins.commands.wait import follow
+from holt_plugins.views.following import follow
 
 
 class _Control(ShowOne):
+    topic = "steering a workflow"
     uses_instance = True
-    action: ClassVar[str]
+    action: ClassVar[Action]
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("id", metavar="ID", help="the workflow, or a prefix of its ID")
@@ -22,27 +24,22 @@ class _Control(ShowOne):
         return {}
 
     def take_action(self, parsed_args: Namespace) -> tuple[Sequence[str], Sequence[Any]]:
-        name, fields = parsed_args.name, self.request_fields(parsed_args)
-        board = self.context.blackboard_for(name)
-        workflow_id = board.workflow(parsed_args.id).id
-        cursor = act(self, name, workflow_id, self.action, **fields)
-        workflow = board.workflow(workflow_id)
+        service, fields = self.context.service(parsed_args.name), self.request_fields(parsed_args)
+        workflow, cursor = steering.act(service, self.action, parsed_args.id, **fields)
         if getattr(parsed_args, "wait", False) or workflow.state == "failed":  # again, at once
-            workflow, self.exit_code = follow(self, name, workflow_id, cursor)
+            workflow, self.exit_code = follow(self, service, workflow.id, cursor)
         else:
             next_step = "wait" if workflow.is_open else "status"
-            self.say(
-                f"✓ Workflow {workflow.state}\n  holt {next_step} {in_hint(workflow_id, name)}"
-            )
-        row = workflow_row(board, workflow, whole=parsed_args.formatter != "table")
-        return ("id", *FIELDS), (workflow_id, *row)
+            self.say(f"✓ Workflow {workflow.state}\n  holt {next_step} {service.hint(workflow.id)}")
+        row = workflow_row(service, workflow, whole=parsed_args.formatter != "table")
+        return ("id", *FIELDS), (workflow.id, *row)
 
 
 class Cancel(_Control):
     """Stop a workflow's jobs. Their partial work is kept, and `resume` continues it."""
 
     examples = ("holt cancel 3f2a9c1e",)
-    action = "cancel"
+    action = Action.CANCEL
 
 
 class Resume(_Control):
@@ -52,7 +49,7 @@ class Resume(_Control):
         "holt resume 3f2a9c1e",
         "holt resume 3f2a9c1e --budget-usd 5 --wait",
     )
-    action = "resume"
+    action = Action.RESUME
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         super().add_arguments(parser)
@@ -69,12 +66,12 @@ class Revise(Resume):
     """Send a finished result back to its writer, and through the gates again."""
 
     examples = ('holt revise 3f2a9c1e "Also handle an empty list" --wait',)
-    action = "revise"
+    action = Action.REVISE
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         super().add_arguments(parser)
         parser.add_argument("text", metavar="TEXT", help="what must change; - reads stdin")
 
     def request_fields(self, parsed_args: Namespace) -> dict[str, Any]:
-        text = checked_text(parsed_args.text, "TEXT")
+        text = read_text(parsed_args.text)
         return {**super().request_fields(parsed_args), "text": text}

@@ -1,15 +1,13 @@
 """The filters that `hoard` and `watch` share."""
 
-import fnmatch
 import re
 import time
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from dataclasses import dataclass
 from datetime import datetime
-from typing import Self
 
 from holt.api import UsageError
 from holt.durations import parse_duration
+from holt.service.history import Filters
 
 
 def add_filters(parser: ArgumentParser) -> None:
@@ -29,38 +27,17 @@ def limit(text: str) -> int:
     return int(text)
 
 
-@dataclass(frozen=True)
-class Filters:
-    type: str | None
-    agent: str | None
-    since_ms: int | None
-    until_ms: int | None
-
-    @classmethod
-    def of(cls, args: Namespace) -> Self:
-        now = time.time()
-        since, until = _moment("--since", args.since, now), _moment("--until", args.until, now)
-        if since is not None and until is not None and since >= until:
-            raise UsageError(
-                "--since must be before --until",
-                f"Nothing lies between {args.since} and {args.until}.",
-                "A duration counts back from now, so the longer one goes first:\n"
-                "  --since 2h --until 1h",
-            )
-        return cls(args.type, args.agent, since, until)
-
-    @property
-    def picks_artefacts(self) -> bool:
-        return bool(self.type or self.agent)
-
-    @property
-    def is_set(self) -> bool:
-        return self.picks_artefacts or (self.since_ms, self.until_ms) != (None, None)
-
-    def matches(self, artefact_type: str, role: str) -> bool:
-        return (not self.agent or role == self.agent) and (
-            not self.type or fnmatch.fnmatchcase(artefact_type, self.type)
+def read_filters(args: Namespace) -> Filters:
+    now = time.time()
+    since, until = _moment("--since", args.since, now), _moment("--until", args.until, now)
+    if since is not None and until is not None and since >= until:
+        raise UsageError(
+            "--since must be before --until",
+            f"Nothing lies between {args.since} and {args.until}.",
+            "A duration counts back from now, so the longer one goes first:\n"
+            "  --since 2h --until 1h",
         )
+    return Filters(args.type, args.agent, since, until)
 
 
 def _moment(flag: str, text: str | None, now: float) -> int | None:

@@ -1,6 +1,5 @@
 """`forage`: sets a goal."""
 
-import dataclasses
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,25 +7,19 @@ from typing import TYPE_CHECKING, Any
 
 from holt.api import (
     Artefact,
-    Blackboard,
     HoltError,
-    Instance,
     ShowOne,
     UsageError,
     Workflow,
-    Workspace,
 )
-from holt.blackboard.posting import post_goal, title_of
-from holt.blackboard.records import GOAL, new_id
-from holt.config.location import file_digest
-from holt.instances.runtime import runtime_named
-from holt_plugins.commands.goal import add_budget_flags, has_own_changes, read_goal, without_secrets
+from holt.service import bases, goals
+from holt.service.base import Service
+from holt_plugins.commands.goal import add_budget_flags, read_goal
 from holt_plugins.commands.publish import add_destination_arguments, route_for
 
 if TYPE_CHECKING:
-    from holt_plugins.publishers.route import Route
+    from holt.service.publishing import Route
 
-CLAIM_TIMEOUT = 5
 _NEEDS = {
     "publish": "wait",
     "target": "publish",
@@ -39,6 +32,7 @@ _NEEDS = {
 class Forage(ShowOne):
     """Hand a goal to the team."""
 
+    topic = "everyday commands"
     examples = (
         'holt forage --wait --goal "Make the parser accept trailing commas"',
         "holt forage --watch --goal-file task.md -f json",
@@ -73,100 +67,65 @@ class Forage(ShowOne):
 
     def take_action(self, parsed_args: Namespace) -> tuple[Sequence[str], Sequence[Any]]:
         _check_flags(parsed_args)
-        name, text = parsed_args.name, read_goal(parsed_args)
-        # A named instance works on its own workspace, wherever this is typed.
-        workspace = (
-            Workspace(self.context.instance_for(name).workspace) if name else self.context.workspace
-        )
-        is_dirty = has_own_changes(
-            workspace, self.say, allowed=parsed_args.allow_dirty, plan=parsed_args.plan
-        )
-        instance, board = self.context.instance_for(name), self.context.blackboard_for(name)
-        if file_digest(workspace.root) != instance._config_file_digest:
-            self.warn(
-                "holt.yml has changed since `holt up`, and this goal uses the version from then. "
-                "To load it: holt down && holt up"
-            )
+        service, text = self.context.service(parsed_args.name), read_goal(parsed_args)
         route = None
         if parsed_args.publish:  # a wrong target or a missing token must not cost a whole run
-            route = route_for(parsed_args.publish, parsed_args, workspace.root, self.say)
+            route = route_for(service, parsed_args.publish, parsed_args, service.project.root)
             route.check()
-        workflow = _new_workflow(workspace, is_dirty, parsed_args)  # before a forge takes minutes
-        goal, attachments = self._artefacts(parsed_args, workflow.id, text, workspace, board)
-        workflow.title, workflow.created_at_ms = title_of(goal), goal.created_at_ms
-        cursor = post_goal(board._link, goal, workflow, attachments)
-        self.say(f"✓ Goal artefact created: {goal.id}")
-        fields: dict[str, Any] = {"artefact_id": goal.id, "instance": instance.name}
+        # Pinned before a forge, which takes minutes.
+        base = bases.pin(service, allow_dirty=parsed_args.allow_dirty, plan=parsed_args.plan)
+        workflow, cursor = goals.start(service, _goal(service, parsed_args, text), base)
+        self.say(f"✓ Goal artefact created: {workflow.id}")
+        fields: dict[str, Any] = {"artefact_id": workflow.id, "instance": service.instance.name}
         if parsed_args.watch:
-            fields |= self._await_claim(instance, board, goal, cursor)
+            self.say("⏳ Waiting for orchestrator to create claim...")
+            claim_id, status = goals.await_claim(service, workflow.id, cursor)
+            self.say(f"✓ Claim created: {claim_id} (status: {status})")
+            fields |= {"claim_id": claim_id, "claim_status": status}
         if parsed_args.wait:
-            from holt_plugins.commands.wait import follow
+            from holt_plugins.views.following import follow
 
-            ended, self.exit_code = follow(self, name, goal.id, cursor)
+            ended, self.exit_code = follow(self, service, workflow.id, cursor)
             fields |= {"state": ended.state, "branch": ended.branch, "commit": ended.commit}
             if route:
-                fields["pr_url"] = self._publish(route, board, ended)
+                fields["pr_url"] = _publish(service, route, ended)
         else:
-            self.say(f"\nNext steps:\n  holt wait {goal.id[:8]}\n  holt hoard")
+            self.say(f"\nNext steps:\n  holt wait {workflow.id[:8]}\n  holt hoard")
         return list(fields), list(fields.values())
 
-    def _artefacts(
-        self,
-        parsed_args: Namespace,
-        goal_id: str,
-        text: str,
-        workspace: Workspace,
-        board: Blackboard,
-    ) -> tuple[Artefact, list[Artefact]]:
-        """The goal, and what every job is given with it."""
-        attachments: list[Artefact] = []
-        if parsed_args.issue:
-            from holt_plugins.github.issue_goal import issue_as_goal
 
-            text, attachments = issue_as_goal(parsed_args.issue, workspace.root)
-        if parsed_args.plan:
-            from holt_plugins.forge.attachments import attach_plan
+def _goal(service: Service, parsed_args: Namespace, text: str) -> goals.Goal:
+    """The goal that the flags describe, with the issue or the plan that comes with it."""
+    attachments: list[Artefact] = []
+    if parsed_args.issue:
+        from holt_plugins.github.issue_goal import issue_as_goal
 
-            plan = attach_plan(
-                self, workspace.root, parsed_args.plan, forge=not parsed_args.no_forge
-            )
-            text, attachments = text or plan.goal, [*attachments, *plan.artefacts]
-        text, *payloads = without_secrets(self, board, [text, *(it.payload for it in attachments)])
-        goal = Artefact(id=goal_id, type=GOAL, payload=text)
-        return goal, [
-            dataclasses.replace(it, payload=payload, created_at_ms=goal.created_at_ms)
-            for it, payload in zip(attachments, payloads, strict=True)
-        ]
+        text, attachments = issue_as_goal(parsed_args.issue, service.project.root)
+    if parsed_args.plan:
+        from holt_plugins.forge.attachments import attach_plan
 
-    def _publish(self, route: "Route", board: Blackboard, workflow: Workflow) -> Any:
-        again = route.command("--workflow", workflow.id[:8])
-        if workflow.state != "succeeded" or not workflow.branch:
-            self.say(f"Nothing was published. Once there is a result:\n  {again}")
-            return None
-        try:
-            return route.publish_workflow(board, workflow).fields()["pr_url"]
-        except HoltError:
-            self.say(f"The result is safe on {workflow.branch}. To publish it later:\n  {again}")
-            raise
+        plan = attach_plan(service, parsed_args.plan, forge=not parsed_args.no_forge)
+        text, attachments = text or plan.goal, [*attachments, *plan.artefacts]
+    return goals.Goal(
+        text=text,
+        attachments=attachments,
+        budget_usd=parsed_args.budget_usd,
+        budget_minutes=parsed_args.budget_minutes,
+    )
 
-    def _await_claim(
-        self, instance: Instance, board: Blackboard, goal: Artefact, cursor: str
-    ) -> dict[str, str]:
-        self.say("⏳ Waiting for orchestrator to create claim...")
-        for event in board.events(cursor, timeout=CLAIM_TIMEOUT):
-            if event.name == "claim_created" and event.data["artefact_id"] == goal.id:
-                claim_id, status = event.data["id"], event.data["status"]
-                self.say(f"✓ Claim created: {claim_id} (status: {status})")
-                return {"claim_id": claim_id, "claim_status": status}
-        log = runtime_named(instance.runtime).log_command(instance, "orchestrator")
-        raise HoltError(
-            "timeout waiting for claim",
-            f"No claim was made in {CLAIM_TIMEOUT} seconds, so the orchestrator is down or stuck. "
-            "The goal is stored, and will be taken up when it is back.",
-            f"Look at the orchestrator:\n  holt list\n  {log}\n\n"
-            f"See the stored goal:\n  holt hoard --name {instance.name} {goal.id[:8]}\n\n"
-            + instance._restart_steps("Restarting keeps all data:"),
-        )
+
+def _publish(service: Service, route: "Route", workflow: Workflow) -> Any:
+    from holt.service.publishing import publish_workflow
+
+    again = route.command("--workflow", workflow.id[:8])
+    if workflow.state != "succeeded" or not workflow.branch:
+        service.say(f"Nothing was published. Once there is a result:\n  {again}")
+        return None
+    try:
+        return publish_workflow(service, route, workflow.id).fields()["pr_url"]
+    except HoltError:
+        service.say(f"The result is safe on {workflow.branch}. To publish it later:\n  {again}")
+        raise
 
 
 def _check_flags(parsed_args: Namespace) -> None:
@@ -177,19 +136,3 @@ def _check_flags(parsed_args: Namespace) -> None:
                 "It would have no effect alone.",
                 f"Add --{needed}, or leave it out.",
             )
-
-
-def _new_workflow(workspace: Workspace, is_dirty: bool, parsed_args: Namespace) -> Workflow:
-    workflow_id = new_id()
-    base = head = workspace.head()
-    if is_dirty:
-        from holt.workspace.delivery import refs_of
-
-        base = workspace._snapshot(f"{refs_of(workflow_id)}/base")
-    return Workflow(
-        id=workflow_id,
-        base=base,
-        head=head,
-        budget_usd=parsed_args.budget_usd,
-        budget_minutes=parsed_args.budget_minutes,
-    )

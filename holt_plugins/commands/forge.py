@@ -22,6 +22,7 @@ class Forge(Lister):
     The plan itself is never changed, and no instance is needed.
     """
 
+    topic = "jobs with no instance"
     examples = (
         "holt forge PLAN.md --dry-run",
         "holt forge PLAN.md --agent claude --exhaustive",
@@ -41,17 +42,18 @@ class Forge(Lister):
         add("--resume", action="store_true", help="run only what is missing or has changed")
 
     def take_action(self, parsed_args: Namespace) -> tuple[Sequence[str], Iterable[Sequence[Any]]]:
+        from holt.service.runs import project_root
         from holt_plugins.forge import pipeline
         from holt_plugins.forge.plan import read_plan
-        from holt_plugins.runner.snapshot import workspace_root
 
+        service = self.context.service()
         flags = ("agent", "sandbox", "exhaustive", "max_total", "timeout", "out", "resume")
         request = pipeline.Request(
-            root=workspace_root(None),
+            root=project_root(service),
             path=parsed_args.plan,
             **{flag: getattr(parsed_args, flag) for flag in flags},
         )
-        forge = pipeline.Forge(self, read_plan(request.path), request)
+        forge = pipeline.Forge(service, read_plan(request.path), request)
         if parsed_args.dry_run:
             is_table = parsed_args.formatter == "table"
             return (*FIELDS, "words"), [

@@ -1,18 +1,12 @@
 """`gc`: frees the space that finished work has left behind."""
 
-import time
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Sequence
+from typing import Any
 
-from holt.api import HoltError, Lister
+from holt.api import Lister
 from holt.errors import EXIT_FAILED
 from holt_plugins.commands.filters import limit
-
-if TYPE_CHECKING:
-    from holt_plugins.housekeeping.leftovers import Leftover
-
-_REMOVED, _WOULD_REMOVE, _KEPT, _FAILED = "removed", "would remove", "kept", "failed"
 
 
 class Gc(Lister):
@@ -21,6 +15,7 @@ class Gc(Lister):
     Whatever may be the last copy of some work is kept, and listed with the reason.
     """
 
+    topic = "instances and their data"
     examples = ("holt gc --dry-run", "holt gc --older-than 3")
 
     def add_arguments(self, parser: ArgumentParser) -> None:
@@ -35,47 +30,23 @@ class Gc(Lister):
         parser.add_argument("-n", "--name", help="only this instance's files (default: all)")
 
     def take_action(self, parsed_args: Namespace) -> tuple[Sequence[str], Iterable[Any]]:
+        from holt.service import gc
+
+        service = self.context.service(parsed_args.name)
         rows: list[list[Any]] = []
         freed = 0
-        for leftover in self._find(parsed_args):
-            action, reason = _settle(leftover, parsed_args.dry_run)
-            rows.append([leftover.kind, leftover.name, leftover.size, action, reason])
-            if action == _FAILED:
+        for it in gc.collect(service, parsed_args.older_than, dry_run=parsed_args.dry_run):
+            rows.append([it.kind, it.name, it.size, it.action, it.reason])
+            if it.action == gc.FAILED:
                 self.exit_code = EXIT_FAILED
-            elif action != _KEPT:
-                freed += leftover.size or 0
+            elif it.action != gc.KEPT:
+                freed += it.size or 0
         verb = "Would free" if parsed_args.dry_run else "Freed"
         self.say(f"✓ {verb} {_in_units(freed)}" if rows else "✓ There is nothing to remove")
         if parsed_args.formatter != "table" or "bytes" in parsed_args.columns:
             return ("kind", "name", "bytes", "action", "reason"), rows
         shown = ([*row[:2], _in_units(row[2]), *row[3:]] for row in rows)
         return ("kind", "name", "size", "action", "reason"), shown
-
-    def _find(self, parsed_args: Namespace) -> Iterator["Leftover"]:
-        from holt_plugins.housekeeping import leftovers
-
-        cutoff = time.time() - parsed_args.older_than * leftovers.DAY
-        if parsed_args.name:
-            yield from leftovers.of_instance(self.context.instance_for(parsed_args.name), cutoff)
-            return
-        yield from leftovers.in_docker()  # first, since a container may still write to a checkout
-        for instance in self.context.resolver.instances():
-            yield from leftovers.of_instance(instance, cutoff)
-        yield from leftovers.of_runs(cutoff)
-
-
-def _settle(leftover: "Leftover", dry_run: bool) -> tuple[str, str | None]:
-    if leftover.kept_because:
-        return _KEPT, leftover.kept_because
-    if dry_run:
-        return _WOULD_REMOVE, None
-    try:
-        leftover.remove()
-    except HoltError as error:
-        return _FAILED, f"{error.title}: {error.explanation}"
-    except OSError as error:
-        return _FAILED, str(error)
-    return _REMOVED, None
 
 
 def _in_units(size: float | None) -> str:

@@ -9,11 +9,13 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from holt.api import Artefact, Blackboard, Command, Lister
-from holt.cli.completion import artefact_ids, offer
+from holt.api import Artefact, Command, Lister
 from holt.durations import format_duration
+from holt.service import history
+from holt.service.ids import artefact_ids
 from holt.text import first_line, printable, readable, to_bytes
-from holt_plugins.commands.filters import Filters, add_filters, limit
+from holt_plugins.commands.completion import offer
+from holt_plugins.commands.filters import add_filters, limit, read_filters
 
 FIELDS = tuple(field.name for field in dataclasses.fields(Artefact))
 _BRIEF = ("ID", "VER", "TYPE", "BY", "AGE", "PAYLOAD")
@@ -29,6 +31,7 @@ def _add_id(parser: ArgumentParser, **more: Any) -> None:
 class Hoard(Lister):
     """List artefacts, oldest first, or show one as JSON."""
 
+    topic = "looking closer"
     examples = (
         "holt hoard --type 'Code*' --agent Coder --since 1h",
         "holt hoard --limit 20 -o jsonl",
@@ -55,15 +58,15 @@ class Hoard(Lister):
         return super().run(parsed_args)
 
     def take_action(self, parsed_args: Namespace) -> tuple[Sequence[str], Iterable[Any]]:
-        filters = Filters.of(parsed_args)
-        board = self.context.blackboard_for(parsed_args.name)
+        filters = read_filters(parsed_args)
+        service = self.context.service(parsed_args.name)
         if parsed_args.output == "jsonl":
             self.formatter = JsonLines()  # type: ignore[assignment]
             parsed_args.formatter = "json"
         if parsed_args.id:
             self.is_single = True
-            return FIELDS, [board.artefact(parsed_args.id).as_dict().values()]
-        found = iter(_select(board, filters, parsed_args.limit))
+            return FIELDS, [service.board.artefact(parsed_args.id).as_dict().values()]
+        found = iter(history.artefacts(service, filters, parsed_args.limit))
         first = list(itertools.islice(found, 1))
         if not first:
             self.say("No artefact matches." if filters.is_set else "There are no artefacts yet.")
@@ -82,14 +85,6 @@ class JsonLines:
             stdout.write(json_line(dict(zip(columns, row, strict=True))) + "\n")
 
 
-def _select(board: Blackboard, filters: Filters, newest: int | None) -> Iterable[Artefact]:
-    stored = board.artefacts(
-        since_ms=filters.since_ms or 0, until_ms=filters.until_ms, newest_first=bool(newest)
-    )
-    found = (it for it in stored if filters.matches(it.type, it.produced_by_role))
-    return reversed(list(itertools.islice(found, newest))) if newest else found
-
-
 def _brief(it: Artefact) -> tuple[Any, ...]:
     seconds = max(int(time.time() - it.created_at_ms / 1000), 0)
     age = f"{seconds // _DAY}d" if seconds >= 2 * _DAY else format_duration(seconds)
@@ -100,6 +95,7 @@ def _brief(it: Artefact) -> tuple[Any, ...]:
 class Unearth(Command):
     """Print an artefact's payload, byte for byte. On a terminal, controls are spelt out."""
 
+    topic = "looking closer"
     examples = ("holt unearth 3f2a9c1e", "holt unearth 3f2a9c1e > design.md")
     uses_instance = True
 

@@ -1,25 +1,21 @@
 """`up`, `down`, `destroy`, `list` and `url`."""
 
+import dataclasses
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from typing import Any
 
-from holt.api import Command, Instance, Lister, Resolver, ShowOne, UsageError
-from holt.instances.resolver import STOPPED, uptime
+from holt.api import Command, Instance, Lister, ShowOne, UsageError
+from holt.service import instances
 
-_FIELDS = ("name", "status", "runtime", "workspace", "redis_port", "uptime")
+_FIELDS = tuple(field.name for field in dataclasses.fields(instances.Summary))
 _Record = tuple[Sequence[str], Sequence[Any]]
-
-
-def _row(instance: Instance, status: str) -> tuple[Any, ...]:
-    is_up = status not in (STOPPED, "Destroyed")
-    port, running_for = (instance.redis_port, uptime(instance)) if is_up else (None, None)
-    return instance.name, status, instance.runtime, str(instance.workspace), port, running_for
 
 
 class Up(ShowOne):
     """Start this workspace's instance in the background, or resume it."""
 
+    topic = "everyday commands"
     examples = ("holt up", "holt up --name review-bot --runtime docker")
 
     def add_arguments(self, parser: ArgumentParser) -> None:
@@ -35,34 +31,23 @@ class Up(ShowOne):
         )
 
     def take_action(self, parsed_args: Namespace) -> _Record:
-        from holt.instances import lifecycle
-
-        config = self.context.config
-        instance = lifecycle.up(
-            self.context.workspace,
-            config,
-            self.say,
-            name=parsed_args.name,
-            runtime=parsed_args.runtime,
-            force=parsed_args.force,
-        )
-        self.say(f"✓ Instance '{instance.name}' is up, with {', '.join(config.agents)}")
-        return _FIELDS, _row(instance, self.context.resolver.status(instance))
+        service = self.context.service(parsed_args.name)
+        started = instances.up(service, parsed_args.runtime, force=parsed_args.force)
+        self.say(f"✓ Instance '{started.name}' is up, with {', '.join(service.config.agents)}")
+        return _FIELDS, dataclasses.astuple(started)
 
 
 class Down(ShowOne):
     """Stop an instance. All its data is kept, and `up` resumes its unfinished work."""
 
+    topic = "everyday commands"
     examples = ("holt down", "holt down --name default-2")
     uses_instance = True
 
     def take_action(self, parsed_args: Namespace) -> _Record:
-        from holt.instances import lifecycle
-
-        instance = self.context.instance_for(parsed_args.name)
-        lifecycle.down(instance)
-        self.say(f"✓ Instance '{instance.name}' is stopped. `holt up` resumes it.")
-        return _FIELDS, _row(instance, self.context.resolver.status(instance))
+        stopped = instances.down(self.context.service(parsed_args.name))
+        self.say(f"✓ Instance '{stopped.name}' is stopped. `holt up` resumes it.")
+        return _FIELDS, dataclasses.astuple(stopped)
 
 
 class Destroy(ShowOne):
@@ -71,6 +56,7 @@ class Destroy(ShowOne):
     Branches and refs that it added to your repository stay.
     """
 
+    topic = "instances and their data"
     examples = ("holt destroy --yes",)
     uses_instance = True
 
@@ -78,8 +64,6 @@ class Destroy(ShowOne):
         parser.add_argument("-y", "--yes", action="store_true", help="do not ask first")
 
     def take_action(self, parsed_args: Namespace) -> _Record:
-        from holt.instances import lifecycle
-
         instance = self.context.instance_for(parsed_args.name)
         if not (parsed_args.yes or self._confirmed(instance)):
             raise UsageError(
@@ -87,9 +71,9 @@ class Destroy(ShowOne):
                 f"It deletes every record of instance '{instance.name}'. Nothing was deleted.",
                 f"If you mean it:\n  holt destroy --name {instance.name} --yes",
             )
-        lifecycle.destroy(instance)
+        destroyed = instances.destroy(self.context.service(parsed_args.name))
         self.say(f"✓ Instance '{instance.name}' is destroyed")
-        return _FIELDS, _row(instance, "Destroyed")
+        return _FIELDS, dataclasses.astuple(destroyed)
 
     def _confirmed(self, instance: Instance) -> bool:
         if not self.app.stdin.isatty():
@@ -102,6 +86,7 @@ class Destroy(ShowOne):
 class List(Lister):
     """List all your instances, running or not."""
 
+    topic = "instances and their data"
     examples = ("holt list", "holt list -f json")
 
     def add_arguments(self, parser: ArgumentParser) -> None:
@@ -115,26 +100,17 @@ class List(Lister):
         )
 
     def take_action(self, parsed_args: Namespace) -> _Record:
-        resolver: Resolver = self.context.resolver
-        rows = []
-        for instance in resolver.instances():
-            status, problems = resolver._condition(instance)
-            rows.append(_row(instance, status))
-            for problem in problems:
-                self.warn(f"{instance.name}: {problem}")
-        if not rows:
+        if not (found := instances.every(self.context.service())):
             self.say("There are no instances. `holt up` starts one.")
-        return _FIELDS, rows
+        return _FIELDS, [dataclasses.astuple(it) for it in found]
 
 
 class Url(Command):
     """Print the blackboard's Redis URL, with its password."""
 
+    topic = "instances and their data"
     examples = ('redis-cli -u "$(holt url)" ping',)
     uses_instance = True
 
     def take_action(self, parsed_args: Namespace) -> None:
-        self.context.blackboard_for(parsed_args.name)  # says so if it is not running
-        instance = self.context.instance_for(parsed_args.name)
-        url = f"redis://default:{instance._password}@127.0.0.1:{instance.redis_port}/0"
-        print(url, file=self.app.stdout)
+        print(instances.url(self.context.service(parsed_args.name)), file=self.app.stdout)

@@ -1,17 +1,16 @@
 """`publish`, `publish list` and `publish info`."""
 
-import inspect
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from holt import plugins
-from holt.api import Destination, HoltError, Lister, ShowOne, Workspace
-from holt_plugins.runner.settings import setting
+from holt.api import Destination, HoltError, Lister, ShowOne
+from holt.service.base import Service
 
 if TYPE_CHECKING:
-    from holt_plugins.publishers.route import Route
+    from holt.service.publishing import Route
 
 
 def add_destination_arguments(parser: ArgumentParser, *, target: bool = True) -> None:
@@ -25,11 +24,9 @@ def add_destination_arguments(parser: ArgumentParser, *, target: bool = True) ->
     parser.add_argument("--draft", action="store_true", help="open the pull request as a draft")
 
 
-def route_for(
-    provider: str, parsed_args: Namespace, workspace: Path, say: Callable[[str], None]
-) -> "Route":
+def route_for(service: Service, provider: str, parsed_args: Namespace, workspace: Path) -> "Route":
     """The route that the flags of `add_destination_arguments` ask for."""
-    from holt_plugins.publishers.route import Route
+    from holt.service import publishing
 
     destination = Destination(
         workspace=workspace,
@@ -38,20 +35,7 @@ def route_for(
         draft=parsed_args.draft,
         dry_run=getattr(parsed_args, "dry_run", False),
     )
-    return Route(provider, destination, say)
-
-
-def users_folder() -> Path:
-    """HOLT_WORKSPACE or the current folder; or the root of the repository that holds it."""
-    folder = Path(setting("WORKSPACE") or ".").expanduser().resolve()
-    if not folder.is_dir():
-        raise HoltError(
-            "workspace not found", f"{folder} is not a folder.", "Correct HOLT_WORKSPACE."
-        )
-    try:
-        return Workspace.find(folder).root
-    except HoltError:
-        return folder
+    return publishing.route(service, provider, destination)
 
 
 class Publish(ShowOne):
@@ -60,6 +44,7 @@ class Publish(ShowOne):
     Your working tree is not touched, and publishing again repeats nothing.
     """
 
+    topic = "publishing"
     examples = (
         "holt publish --provider github-pr --workflow 3f2a9c1e",
         "holt publish --provider github-pr --target acme/widgets:develop --draft",
@@ -83,32 +68,32 @@ class Publish(ShowOne):
         parser.add_argument("--dry-run", action="store_true", help="check and list the steps only")
 
     def take_action(self, parsed_args: Namespace) -> tuple[Sequence[str], Sequence[Any]]:
+        from holt.service import publishing
+
+        service, provider = self.context.service(parsed_args.name), parsed_args.provider
         if parsed_args.workflow is None:
-            route = route_for(parsed_args.provider, parsed_args, users_folder(), self.say)
+            route = route_for(service, provider, parsed_args, publishing.users_folder(service))
             result = route.publish_folder(parsed_args.out.expanduser().resolve())
         else:
-            board = self.context.blackboard_for(parsed_args.name)
-            workspace = self.context.instance_for(parsed_args.name).workspace
-            route = route_for(parsed_args.provider, parsed_args, workspace, self.say)
-            result = route.publish_workflow(board, board.workflow(parsed_args.workflow))
+            route = route_for(service, provider, parsed_args, service.instance.workspace)
+            result = publishing.publish_workflow(service, route, parsed_args.workflow)
         fields = result.fields()
         return list(fields), list(fields.values())
-
-
-def _about(name: str) -> str:
-    return inspect.cleandoc(plugins.load(plugins.PUBLISHERS, name).__doc__ or "")
 
 
 class PublishList(Lister):
     """List the publishers."""
 
+    topic = "publishing"
     examples = ("holt publish list",)
 
     def take_action(self, parsed_args: Namespace) -> tuple[Sequence[str], Iterable[Sequence[Any]]]:
+        from holt.service import publishing
+
         rows = []
         for name in plugins.available(plugins.PUBLISHERS):
             try:
-                rows.append((name, _about(name).partition("\n")[0]))
+                rows.append((name, publishing.description(name).partition("\n")[0]))
             except HoltError as error:
                 self.warn(f"{error.title}: {error.explanation}")
         return ("name", "description"), rows
@@ -117,14 +102,17 @@ class PublishList(Lister):
 class PublishInfo(ShowOne):
     """Say what a publisher does, and which targets it takes."""
 
+    topic = "publishing"
     examples = ("holt publish info github-pr",)
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("provider", metavar="NAME", help="see `holt publish list`")
 
     def take_action(self, parsed_args: Namespace) -> tuple[Sequence[str], Sequence[Any]]:
+        from holt.service import publishing
+
         name = parsed_args.provider
-        description, _, usage = _about(name).partition("\n")
+        description, _, usage = publishing.description(name).partition("\n")
         package = plugins.distribution_of(plugins.available(plugins.PUBLISHERS)[name])
         return ("name", "description", "usage", "package"), (
             name,

@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from holt.api import ShowOne
-from holt.files import private_folder
 
 
 class Report(ShowOne):
     """Write a workflow's report: one HTML file that needs nothing else."""
 
+    topic = "looking closer"
     examples = ("holt report 3f2a9c1e", "holt report 3f2a9c1e --out report.html")
     uses_instance = True
 
@@ -26,14 +26,14 @@ class Report(ShowOne):
         )
 
     def take_action(self, parsed_args: Namespace) -> tuple[Sequence[str], Sequence[Any]]:
+        from holt.service import results, workflows
         from holt_plugins.report.page import render
 
-        board = self.context.blackboard_for(parsed_args.name)
-        instance = self.context.instance_for(parsed_args.name)
-        workflow_id = board.workflow(parsed_args.id).id
+        service = self.context.service(parsed_args.name)
+        workflow_id = workflows.find(service, parsed_args.id).id
         name = f"holt-{workflow_id[:8]}.html"
-        path = (parsed_args.out or private_folder(instance._folder / "reports")).resolve()
+        path = (parsed_args.out or results.reports_folder(service)).resolve()
         path = path / name if path.is_dir() else path
-        path.write_text(render(instance, board, workflow_id), encoding="utf-8")
+        path.write_text(render(service, workflow_id), encoding="utf-8")
         self.say(f"✓ Open {path.as_uri()}")
         return ("workflow_id", "path"), (workflow_id, str(path))

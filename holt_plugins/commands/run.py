@@ -3,14 +3,15 @@
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 from holt.api import ShowOne, UsageError
-from holt_plugins.runner.request import RunRequest, add_run_arguments, run_arguments
+from holt.service.records import RunRequest
+from holt_plugins.commands.run_flags import add_run_arguments, run_arguments
+from holt_plugins.views.terminal import app_of
 
 if TYPE_CHECKING:
-    from holt.cli.app import HoltApp
-    from holt_plugins.runner.run import RunResult
+    from holt.service.runs import RunResult
 
 _FIELDS = ("outcome", "out", "base", "changed_files", "cost_usd", "error")
 
@@ -21,6 +22,7 @@ class Run(ShowOne):
     It needs no instance, and writes only to the output folder.
     """
 
+    topic = "jobs with no instance"
     examples = (
         'holt run --goal "Fix the division by zero in stats.py"',
         "holt run --spec task.yaml --image python:3.12 --out /tmp/task",
@@ -30,11 +32,9 @@ class Run(ShowOne):
     def get_parser(self, prog_name: str) -> ArgumentParser:
         parser = super().get_parser(prog_name)
         # Here -c is --context; cliff's own flag is still there as --column.
-        parser.conflict_handler = parser._optionals.conflict_handler = "resolve"
-        parser.add_argument(
+        parser.add_argument_group("input", conflict_handler="resolve").add_argument(
             "-c", "--context", type=Path, metavar="DIR", help="files for /holon/input/context"
         )
-        parser.conflict_handler = parser._optionals.conflict_handler = "error"
         return parser
 
     def add_arguments(self, parser: ArgumentParser) -> None:
@@ -54,7 +54,7 @@ class Run(ShowOne):
         add_run_arguments(parser)
 
     def take_action(self, parsed_args: Namespace) -> tuple[Sequence[str], Sequence[Any]]:
-        from holt_plugins.runner.run import run_once
+        from holt.service import runs
 
         request = RunRequest(
             goal=_goal(parsed_args),
@@ -64,10 +64,10 @@ class Run(ShowOne):
             context=parsed_args.context,
             **run_arguments(parsed_args),
         )
-        result = run_once(request, self.say, self.warn)
+        result = runs.run(self.context.service(), request)
         self.exit_code = result.exit_code
         if result.outcome == "failure":
-            cast("HoltApp", self.app).warn(f"Error: the run failed: {result.error}")
+            app_of(self).warn(f"Error: the run failed: {result.error}")
         if request.log_level != "minimal":
             self.say(_next_steps(result))
         fields = vars(result) | {"out": str(result.out)}
@@ -89,7 +89,7 @@ def _goal(parsed_args: Namespace) -> str:
 
 
 def _next_steps(result: "RunResult") -> str:
-    from holt_plugins.runner.patch import apply_command, shown
+    from holt_plugins.views.paths import apply_command, shown
 
     heading = {
         "success": "✓ Done" if result.changed_files else "✓ Done, but the agent changed no file",

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from holt.api import HoltError, ShowOne, UsageError, Workspace
+from holt.service.records import RunRequest
 from holt_plugins.commands.collect import add_ref_arguments
-from holt_plugins.commands.publish import add_destination_arguments, route_for, users_folder
-from holt_plugins.runner.request import RunRequest, add_run_arguments, run_arguments
+from holt_plugins.commands.publish import add_destination_arguments, route_for
+from holt_plugins.commands.run_flags import add_run_arguments, run_arguments
 
 if TYPE_CHECKING:
-    from holt.api import Config
-    from holt_plugins.publishers.route import Route
-    from holt_plugins.runner.run import RunResult
+    from holt.service.publishing import Route
+    from holt.service.runs import RunResult
 
 _FIELDS = ("ref", "kind", "target", "outcome", "branch", "commit", "pr_url", "cost_usd", "out")
 
@@ -23,6 +23,7 @@ class Solve(ShowOne):
     One agent works on the newest commit on GitHub, in a sandbox that holds no GitHub token.
     """
 
+    topic = "jobs with no instance"
     examples = (
         "holt solve 12",
         "holt solve issue acme/widgets#12 --base develop --draft",
@@ -44,23 +45,26 @@ class Solve(ShowOne):
         add_run_arguments(parser)
 
     def take_action(self, parsed_args: Namespace) -> tuple[Sequence[str], Sequence[Any]]:
+        from holt.service import runs
+        from holt.service.publishing import users_folder
         from holt_plugins.github.refs import parse_ref
         from holt_plugins.github.solving import Assignment
-        from holt_plugins.runner.choice import choose_agent, project_config
-        from holt_plugins.runner.run import run_once
 
-        root = Workspace.find(users_folder()).root
+        service = self.context.service()
+        root = Workspace.find(users_folder(service)).root
         ref = parse_ref(parsed_args.ref, root, parsed_args.repo)
         request = RunRequest(**run_arguments(parsed_args))
-        config = project_config(root, lambda text: None)  # the run repeats its warnings
-        agent = choose_agent(request.agent, config, sandbox=request.sandbox, image=request.image)
+        config = runs.project_config(root, lambda text: None)  # the run repeats its warnings
+        agent = runs.choose_agent(
+            request.agent, config, service.folder, sandbox=request.sandbox, image=request.image
+        )
         work = Assignment.fetch(ref, parsed_args.kind or "", parsed_args.base, root)
         if work.kind == "pr" and (parsed_args.branch or parsed_args.draft):
             raise UsageError(
                 "--branch and --draft are for issues", f"{ref} has its branch.", "Leave them out."
             )
         parsed_args.target = str(work.target)
-        route = route_for("github-pr", parsed_args, root, self.say)
+        route = route_for(service, "github-pr", parsed_args, root)
         fields: dict[str, Any] = {"ref": str(ref), "kind": work.kind, "target": route.check()}
         if parsed_args.dry_run:
             then = (
@@ -72,16 +76,16 @@ class Solve(ShowOne):
             fields["outcome"] = "dry_run"
         else:
             request = work.prepare(request, root, parsed_args.branch)
-            result = run_once(request, self.say, self.warn)
+            result = runs.run(service, request)
             fields |= {
                 "outcome": result.outcome,
                 "cost_usd": result.cost_usd,
                 "out": str(result.out),
             }
-            fields |= self._publish(route, result, config)
+            fields |= self._publish(route, result)
         return _FIELDS, [fields.get(name) for name in _FIELDS]
 
-    def _publish(self, route: "Route", result: "RunResult", config: "Config") -> dict[str, Any]:
+    def _publish(self, route: "Route", result: "RunResult") -> dict[str, Any]:
         from holt_plugins.github.solving import require_unprotected
 
         if result.outcome != "success":
@@ -90,7 +94,7 @@ class Solve(ShowOne):
             self.warn(f"nothing was published: {why}\n  See {result.out / 'summary.md'}")
             return {}
         try:
-            require_unprotected(result.out / "diff.patch", config, result.workspace)
+            require_unprotected(result)
             return route.publish_folder(result.out).fields()
         except HoltError as error:
             again = route.command("--out", str(result.out))

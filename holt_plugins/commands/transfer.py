@@ -16,6 +16,7 @@ class Export(Command):
     Commits are not in it: they are in your repository, under refs/holt/.
     """
 
+    topic = "instances and their data"
     examples = (
         "holt export > record.jsonl",
         "holt export --name default-2 | gzip > record.jsonl.gz",
@@ -23,11 +24,9 @@ class Export(Command):
     uses_instance = True
 
     def take_action(self, parsed_args: Namespace) -> None:
-        from holt.transfer.export import export_lines
+        from holt.service import transfer
 
-        board = self.context.blackboard_for(parsed_args.name)
-        name = self.context.instance_for(parsed_args.name).name
-        for line in export_lines(board._link, name):
+        for line in transfer.export(self.context.service(parsed_args.name)):
             self.app.stdout.write(json.dumps(line, separators=(",", ":")) + "\n")
         self.app.stdout.flush()
         counts = line["counts"]
@@ -40,6 +39,7 @@ class Import(ShowOne):
     The whole file is checked first. Running workflows arrive cancelled, for `resume`.
     """
 
+    topic = "instances and their data"
     examples = ("holt import record.jsonl", "holt export --name old | holt import --name new -")
     uses_instance = True
 
@@ -49,25 +49,18 @@ class Import(ShowOne):
         )
 
     def take_action(self, parsed_args: Namespace) -> tuple[Sequence[str], Sequence[Any]]:
-        from holt.transfer.load import Loader
-        from holt.transfer.spool import Spool
+        from holt.service import transfer
 
-        board = self.context.blackboard_for(parsed_args.name)
-        name = self.context.instance_for(parsed_args.name).name
-        source = "stdin" if parsed_args.file == "-" else parsed_args.file
-        with contextlib.closing(Spool(source)) as spool:
-            with self._opened(parsed_args.file) as file:
-                spool.fill(file)
-            loader = Loader(board._link, name, spool)
-            loader.check()
-            try:
-                loader.load()
-            except BaseException:
-                self.warn("the import stopped part way. Run it again, and it adds the rest.")
-                raise
-        added = loader.added
+        service = self.context.service(parsed_args.name)
+        name, source = (
+            service.instance.name,
+            "stdin" if parsed_args.file == "-" else parsed_args.file,
+        )
+        with self._opened(parsed_args.file) as file:
+            imported = transfer.load(service, file, source)
+        added = imported.added
         self.say(f"✓ Imported into '{name}'" if any(added.values()) else "There was nothing new.")
-        if loader.cancelled:
+        if imported.cancelled:
             self.say("What was running is now cancelled. To continue one:\n  holt resume ID")
         return ("instance", "workflows", "artefacts", "events"), (name, *added.values())
 

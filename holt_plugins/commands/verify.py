@@ -18,6 +18,7 @@ _CAVEATS = {
 class Verify(ShowOne):
     """Check that a commit is exactly what its gates passed. Needs no instance and no network."""
 
+    topic = "looking closer"
     examples = (
         "holt verify holt/3f2a9c1e",
         "holt verify HEAD --require Tests --allowed-signers ~/.ssh/allowed_signers",
@@ -40,13 +41,14 @@ class Verify(ShowOne):
         )
 
     def take_action(self, parsed_args: Namespace) -> tuple[Sequence[str], Sequence[Any]]:
-        from holt.receipts.verification import verify
-        from holt.workspace.git import users_git
+        from holt.service.verifying import verify
 
-        git = users_git(Path.cwd())
-        if git.maybe("rev-parse", "--is-bare-repository") != "true":
-            git = self.context.workspace._git
-        found = verify(git, parsed_args.ref, parsed_args.require, parsed_args.allowed_signers)
+        found = verify(
+            self.context.service(),
+            parsed_args.ref,
+            parsed_args.require,
+            parsed_args.allowed_signers,
+        )
         claims = found.receipt["predicate"]
         signature = (
             "trusted" if found.signer else "unchecked" if claims["signed_by"] else "unsigned"

@@ -5,15 +5,14 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from holt.api import Blackboard, Event, Lister
-from holt_plugins.commands.event_lines import watch_line
-from holt_plugins.commands.filters import Filters, add_filters
+from holt.api import Lister
+from holt.service import history, workflows
+from holt_plugins.commands.filters import add_filters, read_filters
 from holt_plugins.commands.hoard import JsonLines
-from holt_plugins.commands.progress import LiveView
+from holt_plugins.views.event_lines import watch_line
+from holt_plugins.views.progress import LiveView
 
 _FIELDS = ("timestamp", "event", "data")
-_LAST_IN_MILLISECOND = 2**64 - 1
-_YEAR = 365 * 86400
 
 
 class Watch(Lister):
@@ -22,6 +21,7 @@ class Watch(Lister):
     With a filter, the history that matches comes first.
     """
 
+    topic = "looking closer"
     examples = (
         "holt watch",
         "holt watch --since 10m",
@@ -44,11 +44,11 @@ class Watch(Lister):
         add_filters(parser)
 
     def take_action(self, parsed_args: Namespace) -> tuple[Sequence[str], Iterable[Any]]:
-        filters = Filters.of(parsed_args)
-        self._board = self.context.blackboard_for(parsed_args.name)
-        now = self._board.cursor()
-        self.say(f"Watching {self.context.instance_for(parsed_args.name).name}; Ctrl-C stops.")
-        self._events = _select(self._board, filters, now, parsed_args.exit_on_completion)
+        filters = read_filters(parsed_args)
+        service = self._service = self.context.service(parsed_args.name)
+        now = service.board.cursor()
+        self.say(f"Watching {service.instance.name}; Ctrl-C stops.")
+        self._events = history.events(service, filters, now, parsed_args.exit_on_completion)
         if parsed_args.output != "default":
             parsed_args.formatter = "json"
         return _FIELDS, self._rows()
@@ -76,44 +76,10 @@ class Watch(Lister):
 
     def _print_lines(self) -> None:
         with LiveView(self, self.app.stdout) as view:
-            for workflow_id in self._board._link.read("SMEMBERS", self._board._keys.open_workflows):
-                view.catch_up(self._board, workflow_id)
+            view.catch_up(workflows.open_states(self._service))
             for event in self._events:
                 view.track(event)
                 moment = time.localtime(event.at_ms / 1000)
                 is_today = moment[:3] == time.localtime()[:3]
                 clock = time.strftime("%H:%M:%S" if is_today else "%Y-%m-%d %H:%M:%S", moment)
                 view.print(watch_line(event), lead=f"{clock} {event.workflow_id[:8]} ")
-
-
-def _select(board: Blackboard, filters: Filters, now: str, until_end: bool) -> Iterator[Event]:
-    """History and live events come from one read of one stream, so none is lost or repeated."""
-    start, timeout = "0" if filters.is_set else now, None
-    if filters.since_ms:
-        start = f"{filters.since_ms - 1}-{_LAST_IN_MILLISECOND}"
-    if filters.until_ms is not None:
-        timeout = min(max(filters.until_ms / 1000 - time.time(), 0), _YEAR)
-    for event in board.events(start, timeout=timeout):
-        if filters.until_ms is not None and event.at_ms > filters.until_ms:
-            return
-        is_live = _position(event.cursor) > _position(now)
-        if _is_shown(event, filters, is_live):
-            yield event
-        if until_end and is_live and event.name == "workflow_finished":
-            nodes = board._flow(event.workflow_id).nodes.values()
-            if not filters.picks_artefacts or any(filters.matches(n.type, n.role) for n in nodes):
-                return
-
-
-def _position(cursor: str) -> list[int]:
-    return [int(part) for part in cursor.split("-")]
-
-
-def _is_shown(event: Event, filters: Filters, is_live: bool) -> bool:
-    if event.name == "artefact_created":
-        return filters.matches(event.data["type"], event.data["produced_by_role"])
-    if event.name == "workflow_completed":
-        return filters.matches(
-            *(str(event.data.get(it)) for it in ("artefact_type", "produced_by"))
-        )
-    return is_live or not filters.picks_artefacts

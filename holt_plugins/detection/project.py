@@ -14,10 +14,10 @@ _MAX_FILE_BYTES = 1 << 20
 
 @dataclass(frozen=True, kw_only=True)
 class Recipe:
-    """`setup` and `test` are shell. Only what setup leaves in the checkout reaches a job.
+    """How to build and test a project.
 
-    `programs` are those that they need from the host, or else from `image`.
-    `environment` is the coder's.
+    `setup` and `test` are shell. Only what setup leaves in the checkout reaches a job. `programs`
+    are those that they need from the host, or else from `image`. `environment` is the coder's.
     """
 
     image: str
@@ -30,7 +30,10 @@ class Recipe:
 
 
 class ProjectFiles:
-    """A file that is missing or malformed reads as empty: detection is only ever a guess."""
+    """Reads a project's files.
+
+    A file that is missing or malformed reads as empty: detection is only ever a guess.
+    """
 
     def __init__(self, root: Path, paths: Iterable[str]) -> None:
         self._root = root

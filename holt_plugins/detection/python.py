@@ -99,7 +99,10 @@ def _pip(wanted: list[str], wants_pytest: bool, *, always: bool = False) -> list
 
 
 def _tool(name: str) -> str:
-    """Setup's HOME is thrown away, so a tool installed there stays out of the checkout."""
+    """The command that runs a tool.
+
+    Setup's HOME is thrown away, so a tool installed there stays out of the checkout.
+    """
     return f"python3 -m venv ~/{name} && ~/{name}/bin/pip install {name}"
 
 

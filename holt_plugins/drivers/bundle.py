@@ -9,18 +9,28 @@ from typing import Any
 
 from voluptuous import Required
 
-from holt.api import Agent, Completed, Driver, HoltError, Outcome, Share, Workbench
-from holt.config import values as v
+from holt import untrusted
+from holt.api import (
+    Agent,
+    Capabilities,
+    Completed,
+    Driver,
+    HoltError,
+    ModelDriver,
+    Outcome,
+    Share,
+    Workbench,
+    Workspace,
+)
+from holt.parsing import values as v
+from holt.parsing.spec import MANIFEST, SUMMARY, Spec
+from holt.references import reference
+from holt.settings import PREFIXES, setting
 from holt.text import first_line, readable, tail
-from holt_plugins.bundles import archive, reference, runtime, variables
+from holt_plugins.bundles import archive, runtime, variables
 from holt_plugins.bundles.cache import Cache, sha256_of
 from holt_plugins.drivers import mock
-from holt_plugins.drivers.model import verdict
-from holt_plugins.drivers.model.pins import CLAUDE_CODE
-from holt_plugins.runner import plain_files
-from holt_plugins.runner.settings import PREFIXES, setting
-from holt_plugins.runner.snapshot import workspace_root
-from holt_plugins.runner.spec import MANIFEST, SUMMARY, Spec
+from holt_plugins.drivers.pins import CLAUDE_CODE
 
 _WORKSPACE = "/holon/workspace"
 _NEEDS_HUMAN = 2
@@ -53,14 +63,14 @@ class BundleDriver(Driver):
             raise HoltError(
                 "no bundle was named", "", "Give --agent the bundle's path, URL or alias instead."
             )
-        found = reference.resolve(agent.options["bundle"], workspace_root(None), environ)
+        found = reference.resolve(agent.options["bundle"], _project_folder(), environ)
         path = _fetched(found, environ, say)
         bundle = archive.inspect(path)
         if bundle.uses_claude_code and not _is_mocked(environ):
             CLAUDE_CODE.locate(agent, environ, say)
         if isinstance(found, reference.Remote) and not found.sha256:
             say(f"Warning: the bundle's URL is not pinned. Add #sha256={sha256_of(path)}")
-        if agent.sandbox == "none":
+        if not Capabilities.of(agent.sandbox).isolates:
             say("Warning: with no sandbox there is no /holon; the bundle must use HOLT_INPUT_DIR.")
         return " ".join(filter(None, ("bundle", bundle.field("name"), bundle.field("version"))))
 
@@ -73,13 +83,22 @@ class BundleDriver(Driver):
             bundle = archive.inspect(path, unpack_to=Path(folder))
             done = _execute(bench, bundle, Path(folder))
         try:
-            manifest = plain_files.read_object(bench.output_dir, MANIFEST) or {}
-        except ValueError as error:
-            manifest = {"outcome": "failure", "error": str(error)}
+            manifest = untrusted.read_object(bench.output_dir, MANIFEST) or {}
+        except untrusted.UnreadableFile:
+            why = f"its {MANIFEST} is not a JSON object in a plain file"
+            manifest = {"outcome": "failure", "error": why}
         labels = {"agent": bundle.field("name"), "version": bundle.field("version")}
         facts = {key: text for key, text in labels.items() if text} | {"sha256": sha256_of(path)}
         outcome = _outcome(bench, done, manifest)
         return dataclasses.replace(outcome, cost_usd=_cost(manifest), details={"bundle": facts})
+
+
+def _project_folder() -> Path:
+    """Where a bundle's relative path starts, before there is a job to say."""
+    try:
+        return Workspace.find().root
+    except HoltError:
+        return Path.cwd()
 
 
 def _fetched(
@@ -129,7 +148,7 @@ def _execute(bench: Workbench, bundle: archive.Bundle, folder: Path) -> Complete
 
 
 def _lend_fixture(bench: Workbench) -> dict[str, str]:
-    """For a bundle with a mock of its own, which cannot read a path on the host."""
+    """Copy the mock's fixture to the input, since a bundle cannot read a path on the host."""
     if not (name := mock.fixture_name(bench)) or name.startswith("/holon/"):
         return {}
     (bench.input_dir / "fixture.json").write_bytes(mock.read_fixture(bench, name))
@@ -139,7 +158,7 @@ def _lend_fixture(bench: Workbench) -> dict[str, str]:
 def _outcome(bench: Workbench, done: Completed, manifest: Mapping[str, Any]) -> Outcome:
     """A failure in either its exit status or its manifest is a failure."""
     claimed = str(manifest.get("outcome") or "success").strip().lower()
-    summary = plain_files.read_text(bench.output_dir, SUMMARY) or ""
+    summary = untrusted.read_start(bench.output_dir, SUMMARY)
     last_words = tail(done.stderr, 300).strip().rpartition("\n")[2]
     reason = first_line(str(manifest.get("error") or last_words), 500)
     has_crashed = done.stopped or done.exit_code not in (0, _NEEDS_HUMAN)
@@ -157,7 +176,7 @@ def _outcome(bench: Workbench, done: Completed, manifest: Mapping[str, Any]) -> 
             summary=first_line(question),
         )
     if bench.task.claim_type == "review":
-        return verdict.judge(summary)
+        return ModelDriver.judge(summary)
     if bench.task.target and bench.is_writer:
         return Outcome.commit(summary.lstrip("# \n"))
     return Outcome(artefact_type="Result", payload=summary, summary=first_line(summary))

@@ -5,11 +5,8 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from holt_plugins.drivers.model import verdict
-from holt_plugins.drivers.model.credentials import Credential
-from holt_plugins.drivers.model.driver import MAX_RETRIES, Briefing, Invocation, ModelDriver
-from holt_plugins.drivers.model.pins import CODEX
-from holt_plugins.drivers.model.transcript import Transcript, Trouble, Usage
+from holt.api import Credential, Invocation, ModelDriver, ModelJob, Transcript
+from holt_plugins.drivers.pins import CODEX
 
 MAX_INPUT_CHARACTERS = 1 << 20  # Codex refuses a longer prompt
 _ACCOUNT_VARIABLE = "CHATGPT_ACCOUNT_ID"
@@ -29,26 +26,25 @@ class _Events(Transcript):
         super().__init__(options, progress)
         self._steps: set[str] = set()
 
-    def _on_event(self, event: dict[str, Any]) -> None:
+    def on_event(self, event: dict[str, Any]) -> None:
         match event["type"]:
             case "thread.started":
-                self._tell(f"Codex started, with {self.model or 'its default model'}")
+                self.tell(f"Codex started, with {self.model or 'its default model'}")
             case "item.started" | "item.completed":
                 self._on_item(event["item"])
             case "error" if _BAD_KEY.search(event["message"]):
-                self._abandon(Trouble.BAD_KEY, "HTTP 401")
+                self.abandon("bad_key", "HTTP 401")
             case "error":
-                self._tell(event["message"])
+                self.tell(event["message"])
             case "turn.failed":
-                self.is_complete, self.trouble = True, Trouble.OTHER
+                self.is_complete, self.trouble = True, "other"
                 self.error = event["error"]["message"]
                 if _LIMIT.search(self.error):
-                    self.trouble = Trouble.USAGE_LIMIT
+                    self.trouble = "usage_limit"
             case "turn.completed":
                 self.is_complete, used = True, event["usage"]
                 cached = used.get("cached_input_tokens", 0)
-                turn = Usage(used["input_tokens"], cached, used["output_tokens"])
-                self.usage = Usage.total([turn])
+                self.count_tokens(used["input_tokens"], cached, used["output_tokens"])
 
     def _on_item(self, item: dict[str, Any]) -> None:
         match item["type"]:
@@ -65,16 +61,16 @@ class _Events(Transcript):
             case "web_search":
                 self._on_step(item["id"], f"Search: {item.get('query', '')}")
             case "error":
-                self._tell(item["message"])
+                self.tell(item["message"])
 
     def _on_step(self, step_id: str, text: str) -> None:
-        """Codex has no limit of its own, so steps are counted here."""
+        """Report and count a step, since Codex has no limit of its own."""
         if step_id not in self._steps:
             self._steps.add(step_id)
             self.message = ""  # what it said before more work was not its last word
-            self._tell(text)
+            self.tell(text)
             if 0 < self.options.get("max_steps", 0) < len(self._steps):
-                self._abandon(Trouble.STEPS)
+                self.abandon("steps")
 
 
 class CodexDriver(ModelDriver):
@@ -90,18 +86,17 @@ class CodexDriver(ModelDriver):
             source="a ChatGPT Business or Enterprise workspace",
         ),
     )
-    credentials = tuple(each.variable for each in accepted)
     base_url_variables = ("OPENAI_BASE_URL",)
     guidance_files = ("AGENTS.md", "CLAUDE.md")
     transcript_type = _Events
 
-    def invocation(self, briefing: Briefing) -> Invocation:
-        bench = briefing.bench
+    def invocation(self, job: ModelJob) -> Invocation:
+        bench = job.bench
         # Its own sandbox cannot nest in ours, where a reader's checkout is read-only anyway.
-        confines_itself = bench.agent.sandbox == "none" and not bench.is_writer
+        confines_itself = not (bench.capabilities.isolates or bench.is_writer)
         argv = [
-            *("sh", "-c", _WITH_INSTRUCTIONS, f"{briefing.prompt_folder}/system.md"),
-            *(briefing.executable, "exec", "--json", "--ephemeral", "--skip-git-repo-check"),
+            *("sh", "-c", _WITH_INSTRUCTIONS, f"{job.prompt_folder}/system.md"),
+            *(job.executable, "exec", "--json", "--ephemeral", "--skip-git-repo-check"),
             "--sandbox=read-only"
             if confines_itself
             else "--dangerously-bypass-approvals-and-sandbox",
@@ -109,21 +104,21 @@ class CodexDriver(ModelDriver):
             *("--ignore-user-config", "--ignore-rules"),
             *(
                 f"--config={key}={json.dumps(value, ensure_ascii=False)}"
-                for key, value in _settings(briefing).items()
+                for key, value in _settings(job).items()
             ),
         ]
-        if briefing.is_reviewer:
-            (bench.input_dir / "verdict.schema.json").write_text(verdict.SCHEMA)
+        if job.verdict_schema:
+            (bench.input_dir / "verdict.schema.json").write_text(job.verdict_schema)
             argv.append(f"--output-schema={bench.input_path}/verdict.schema.json")
-        return Invocation([*argv, "-"], {"OPENAI_API_KEY": briefing.dummy_key}, _request(briefing))
+        return Invocation([*argv, "-"], {"OPENAI_API_KEY": job.dummy_key}, _request(job))
 
 
-def _settings(briefing: Briefing) -> dict[str, Any]:
-    options = briefing.options
-    retries = options.get("max_retries", MAX_RETRIES)
+def _settings(job: ModelJob) -> dict[str, Any]:
+    options = job.options
+    retries = job.max_retries
     provider = {
         "name": "holt",
-        "base_url": briefing.url,
+        "base_url": job.url,
         "env_key": "OPENAI_API_KEY",
         "wire_api": "responses",
         "request_max_retries": 0,  # the two kinds of retry would multiply
@@ -131,8 +126,8 @@ def _settings(briefing: Briefing) -> dict[str, Any]:
     }
     if "query_timeout" in options:
         provider["stream_idle_timeout_ms"] = round(options["query_timeout"] * 1000)
-    if briefing.credential.is_subscription and _ACCOUNT_VARIABLE in briefing.variables:
-        provider["http_headers.ChatGPT-Account-ID"] = briefing.variables[_ACCOUNT_VARIABLE]
+    if job.credential.is_subscription and _ACCOUNT_VARIABLE in job.bench.variables:
+        provider["http_headers.ChatGPT-Account-ID"] = job.bench.variables[_ACCOUNT_VARIABLE]
     settings = {
         "model": options.get("model") or None,
         "model_reasoning_effort": options.get("effort") or None,
@@ -144,14 +139,14 @@ def _settings(briefing: Briefing) -> dict[str, Any]:
         "features.hooks": False,
         "features.plugins": False,
         "features.unbounded_connection_retries": False,
-        "web_search": None if briefing.bench.agent.network == "full" else "disabled",
+        "web_search": None if job.bench.agent.network == "full" else "disabled",
     }
     return {key: value for key, value in settings.items() if value is not None}
 
 
-def _request(briefing: Briefing) -> str:
-    text = briefing.prompts.user
+def _request(job: ModelJob) -> str:
+    text = job.prompts.user
     if len(text) <= MAX_INPUT_CHARACTERS:
         return text
-    note = f"\n\nThat is only the beginning. Read the rest in {briefing.prompt_folder}/user.md."
+    note = f"\n\nThat is only the beginning. Read the rest in {job.prompt_folder}/user.md."
     return text[: MAX_INPUT_CHARACTERS - len(note)] + note

@@ -4,7 +4,6 @@ import json
 from typing import Any
 
 from holt.api import Artefact, Completed, Driver, Outcome, Workbench
-from holt.blackboard.records import STRUCTURAL_TYPES
 from holt.text import compact_json, first_line, readable, tail
 
 _EVIDENCE_BYTES = 5000
@@ -54,8 +53,8 @@ def _outcome(output: object) -> Outcome:
         raise ValueError("artefact_payload must be a string")
     usual = "Review" if output["artefact_type"] == "Review" else "Standard"
     structural_type = output.get("structural_type") or usual
-    if structural_type not in STRUCTURAL_TYPES:
-        raise ValueError(f"structural_type must be one of {', '.join(STRUCTURAL_TYPES)}")
+    if structural_type not in Artefact.STRUCTURAL_TYPES:
+        raise ValueError(f"structural_type must be one of {', '.join(Artefact.STRUCTURAL_TYPES)}")
     cost = output.get("cost_usd")
     is_cost = isinstance(cost, int | float) and not isinstance(cost, bool) and 0 <= cost < 1e9
     return Outcome(

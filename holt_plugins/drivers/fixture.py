@@ -9,7 +9,7 @@ from typing import Any
 from voluptuous import REMOVE_EXTRA, Invalid, MultipleInvalid, Required, Schema
 
 from holt.api import HoltError
-from holt.config import values as v
+from holt.parsing import values as v
 from holt.text import decode
 
 MAX_FIXTURE_BYTES = 16 << 20
@@ -17,7 +17,10 @@ MAX_FIXTURE_BYTES = 16 << 20
 
 @dataclass(frozen=True)
 class Operation:
-    """`path` is relative to the workspace, or to the output folder for `write_output`."""
+    """One step of a fixture.
+
+    `path` is relative to the workspace, or to the output folder for `write_output`.
+    """
 
     type: str
     path: str

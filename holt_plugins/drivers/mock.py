@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from holt.api import Driver, HoltError, Outcome, Workbench
-from holt.config import values
 from holt.files import read_up_to
+from holt.parsing import values
+from holt.settings import setting
 from holt.text import first_line, tail, to_bytes
 from holt_plugins.drivers.fixture import MAX_FIXTURE_BYTES, Fixture, Operation, parse_fixture
-from holt_plugins.runner.settings import setting
 
 _USUAL_FIXTURE = "/holon/input/context/fixture.json"
 # Each takes a folder, a path in it and a file of content. `inside` catches symlinks that lead out.
@@ -60,7 +60,10 @@ def fixture_name(bench: Workbench) -> str:
 
 
 def read_fixture(bench: Workbench, name: str) -> bytes:
-    """`name` is a path in the sandbox or on the host. A relative one starts in the workspace."""
+    """Read a fixture's bytes.
+
+    `name` is a path in the sandbox or on the host. A relative one starts in the workspace.
+    """
     root = bench.project_dir
     places = {"/holon/input/": bench.input_dir, "/holon/workspace/": root, "/workspace/": root}
     paths = [folder / name.removeprefix(at) for at, folder in places.items() if name.startswith(at)]

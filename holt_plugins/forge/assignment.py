@@ -11,9 +11,10 @@ from holt_plugins.forge.specialists import ENRICHMENT, GENERALIST, ORACLE, Speci
 
 @dataclass(frozen=True, kw_only=True)
 class Limits:
-    """A match needs a score of `threshold`, and `share_of_best` of the best one's evidence.
+    """How many matches become tasks.
 
-    Where none has, the best guess is taken if it scores `guess_threshold`.
+    A match needs a score of `threshold`, and `share_of_best` of the best one's evidence. Where none
+    has, the best guess is taken if it scores `guess_threshold`.
     """
 
     threshold: float = 0.3
@@ -46,7 +47,10 @@ class Assignment:
 
 @dataclass(frozen=True)
 class Selection:
-    """`chosen` is in the plan's order. `over_cap` counts the matches that `max_total` cut."""
+    """The tasks chosen for a plan.
+
+    `chosen` is in the plan's order. `over_cap` counts the matches that `max_total` cut.
+    """
 
     chosen: Sequence[Assignment]
     over_cap: int
@@ -56,7 +60,10 @@ class Selection:
 def assign(
     sections: Sequence[Section], specialists: Mapping[str, Specialist], limits: Limits
 ) -> Selection:
-    """The oracle is asked only if it is among `specialists`."""
+    """Choose specialists for a plan's sections.
+
+    The oracle is asked only if it is among `specialists`.
+    """
     eligible = {
         name: specialist
         for name, specialist in specialists.items()

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from holt.api import Artefact, Command
+from holt.api import Artefact
+from holt.service.base import Service
 from holt.text import from_bytes
 from holt_plugins.forge.plan import read_plan
 
@@ -13,14 +14,17 @@ ENRICHED_PLAN = "EnrichedPlan"
 
 @dataclass(frozen=True)
 class AttachedPlan:
-    """`goal` serves when the user gave none."""
+    """A plan as artefacts. `goal` serves when the user gave none."""
 
     goal: str
     artefacts: tuple[Artefact, ...]
 
 
-def attach_plan(command: Command, root: Path, path: Path, *, forge: bool) -> AttachedPlan:
-    """When no specialist finishes, the enriched plan is a copy, and the user has been warned."""
+def attach_plan(service: Service, path: Path, *, forge: bool) -> AttachedPlan:
+    """Read a plan, and forge it if asked.
+
+    When no specialist finishes, the enriched plan is a copy, and the user has been warned.
+    """
     plan = read_plan(path)
     goal = f"Carry out the plan in {plan.name}.\n\nIts text comes with this goal, as the {PLAN}."
     original = Artefact(type=PLAN, payload=from_bytes(plan.data))
@@ -28,7 +32,7 @@ def attach_plan(command: Command, root: Path, path: Path, *, forge: bool) -> Att
         return AttachedPlan(goal, (original,))
     from holt_plugins.forge.pipeline import Forge, Request
 
-    forged = Forge(command, plan, Request(root=root, path=path)).run()
+    forged = Forge(service, plan, Request(root=service.project.root, path=path)).run()
     enriched = Artefact(
         type=ENRICHED_PLAN,
         payload=from_bytes(forged.enriched),

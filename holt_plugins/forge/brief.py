@@ -3,19 +3,14 @@
 import hashlib
 import re
 import string
-from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 
-from holt.api import Agent, Config, Task
 from holt.files import is_plain_path
-from holt.jobs.job import Job
 from holt.text import decode, printable
 from holt_plugins.forge.assignment import Assignment
 from holt_plugins.forge.findings import HEADINGS
 from holt_plugins.forge.plan import Plan
 from holt_plugins.forge.specialists import ENRICHMENT, RESEARCH
-from holt_plugins.runner.snapshot import Snapshot
 
 MAX_SECTION = 50_000
 MAX_ECHO_FILES = 50
@@ -32,36 +27,7 @@ _ECHOES = (
 )
 
 
-@dataclass(frozen=True, kw_only=True)
-class JobMaker:
-    plan: Plan
-    snapshot: Snapshot
-    echoes: Mapping[str, str]
-    logs: Path
-    budget_usd: float
-
-    def job(self, assignment: Assignment, agent: Agent, config: Config) -> Job:
-        """Each job has an input folder of its own, since drivers write there."""
-        inputs = self.snapshot.folder / "inputs" / assignment.name
-        for name, text in {"plan.md": self.plan.text_of(), **self.echoes}.items():
-            path = inputs / "context" / name
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_text(text, encoding="utf-8", errors="replace")
-        goal = _goal(self.plan, assignment, has_echoes=bool(self.echoes))
-        return Job(
-            id=assignment.name,
-            agent=agent,
-            config=config,
-            task=Task(claim_type="claim", goal=goal, mode="solve", budget_usd=self.budget_usd),
-            base=self.snapshot.base,
-            start=self.snapshot.base,
-            ref=f"refs/holt/forge/{assignment.name}",
-            input_dir=inputs,
-            log_path=self.logs / f"{assignment.name}.log",
-        )
-
-
-def _goal(plan: Plan, assignment: Assignment, has_echoes: bool) -> str:
+def goal(plan: Plan, assignment: Assignment, has_echoes: bool) -> str:
     section = printable(plan.text_of(assignment.section)).strip("\n")
     if len(section) > MAX_SECTION:
         section = section[:MAX_SECTION] + "\n\n[The rest is in plan.md.]"
@@ -79,7 +45,7 @@ def _goal(plan: Plan, assignment: Assignment, has_echoes: bool) -> str:
 
 
 def digest_of(plan: Plan, assignment: Assignment) -> str:
-    """It changes when the question does: the section's text, or the specialist's outlook."""
+    """A hash of what a specialist is asked: the section's text, and its own outlook."""
     specialist = assignment.specialist
     parts = (specialist.perspective, specialist.tier, plan.text_of(assignment.section).strip())
     return hashlib.sha256("\0".join(parts).encode()).hexdigest()

@@ -5,7 +5,7 @@ import posixpath
 import re
 from collections import defaultdict
 
-from holt.workspace.store import Store
+from holt.service.runs import Batch
 
 _CITATION = re.compile(
     r"(?:`(?P<spaced>[\w./@+-][\w ./@+\[\]()-]{0,300}\.\w+)"
@@ -20,11 +20,10 @@ _WORKDIR = re.compile(r"^.*?/(?:workspace|checkouts/[^/]+/tree)/")
 
 
 class Citations:
-    def __init__(self, store: Store, commit: str) -> None:
-        self._git = store.git
-        self._tree = store.tree_of(commit)
+    def __init__(self, batch: Batch) -> None:
+        self._batch = batch
         self._paths_named: dict[str, list[str]] = defaultdict(list)
-        for path in self._git.paths("ls-tree", "-rz", "--name-only", self._tree):
+        for path in batch.list_files():
             self._paths_named[posixpath.basename(path)].append(path)
         self._length = functools.cache(self._count_lines)
 
@@ -52,5 +51,4 @@ class Citations:
         return [path] if path in named else [it for it in named if it.endswith(f"/{path}")]
 
     def _count_lines(self, path: str) -> int:
-        data = self._git.run("cat-file", "blob", f"{self._tree}:{path}", check=False).stdout
-        return len(data.splitlines())
+        return len(self._batch.read_file(path).splitlines())

@@ -4,13 +4,14 @@ import dataclasses
 import functools
 import time
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from holt.api import Agent, Command, HoltError, Outcome
+from holt.api import Agent, HoltError, Outcome, Task
 from holt.durations import format_duration
-from holt.jobs.job import Job
+from holt.service import runs
+from holt.service.base import Service
 from holt.text import first_line
 from holt_plugins.forge import brief, findings
 from holt_plugins.forge.assignment import Assignment
@@ -21,7 +22,6 @@ from holt_plugins.forge.plan import Plan, Section
 from holt_plugins.forge.research import Research, finishes_by
 from holt_plugins.forge.settings import Settings
 from holt_plugins.forge.staffing import Staff
-from holt_plugins.runner.snapshot import Snapshot, snapshot_of
 
 #: Getting ready may take this long before it comes out of the time for work.
 SETUP_ALLOWANCE = 300
@@ -33,12 +33,15 @@ def result_name(task: str) -> str:
 
 
 class Enrichment:
-    """The checkpoint is saved after every task, so even a killed forge keeps what finished."""
+    """One forge of one plan.
+
+    The checkpoint is saved after every task, so even a killed forge keeps what finished.
+    """
 
     def __init__(
-        self, command: Command, plan: Plan, chosen: Sequence[Assignment], output: Output
+        self, service: Service, plan: Plan, chosen: Sequence[Assignment], output: Output
     ) -> None:
-        self._command = command
+        self._service = service
         self._plan = plan
         self._tasks = {assignment.name: assignment for assignment in chosen}
         self._output = output
@@ -56,30 +59,25 @@ class Enrichment:
         self, root: Path, staff: Staff, agents: Mapping[str, Agent], settings: Settings
     ) -> None:
         last_moment = time.monotonic() + SETUP_ALLOWANCE + settings.timeout
-        with snapshot_of(root, self._command.say) as snapshot:
-            self._prepare(snapshot, agents, last_moment)
-            maker = brief.JobMaker(
-                plan=self._plan,
-                snapshot=snapshot,
-                echoes=brief.read_echoes(root),
-                logs=self._output.folder / "logs",
-                budget_usd=settings.usd_per_task,
-            )
-            jobs: dict[str, Callable[[], Job]] = {}
+        with runs.batch(self._service, root, settings.max_concurrent) as batch:
+            self._prepare(batch, staff, agents, last_moment)
+            echoes, citations = brief.read_echoes(root), Citations(batch)
+            files = {"plan.md": self._plan.text_of(), **echoes}
             for name in sorted(self.pending, key=lambda name: -self._tasks[name].match.evidence):
-                task = self._tasks[name]
-                agent = agents[task.specialist.name]
-                jobs[name] = functools.partial(maker.job, task, agent, staff.config_for(agent))
-            citations = Citations(snapshot.runner.store, snapshot.base)
+                agent = agents[self._tasks[name].specialist.name]
+                goal = brief.goal(self._plan, self._tasks[name], has_echoes=bool(echoes))
+                task = Task(
+                    claim_type="claim", goal=goal, mode="solve", budget_usd=settings.usd_per_task
+                )
+                log = self._output.folder / "logs" / f"{name}.log"
+                batch.submit(name, agent, staff.config_for(agent), task, files, log)
             Research(
-                runner=snapshot.runner,
-                say=self._command.say,
-                warn=self._command.warn,
+                say=self._service.say,
+                warn=self._service.warn,
                 on_end=functools.partial(self._take, citations),
                 on_stopped=lambda name, outcome: self._update(name, cost_usd=outcome.cost_usd),
-                max_concurrent=settings.max_concurrent,
                 stale_after=settings.stale_after,
-            ).run(jobs, min(time.monotonic() + settings.timeout, last_moment))
+            ).follow(batch.supervisor, min(time.monotonic() + settings.timeout, last_moment))
         self.give_up("timeout", f"it did not finish within {format_duration(settings.timeout)}")
 
     def give_up(self, status: str, reason: str) -> None:
@@ -104,29 +102,33 @@ class Enrichment:
         record = self._records.get(name)
         if record and record.status == DONE:
             if record.input_sha256 != asked:
-                self._command.say(f"  {name}: its section or specialist has changed")
+                self._service.say(f"  {name}: its section or specialist has changed")
             elif text := self._output.read_intact(result_name(name), record.sha256):
                 self._results[name] = text
-                self._command.say(f"✓ {name}: kept from the earlier run")
+                self._service.say(f"✓ {name}: kept from the earlier run")
                 return
             else:
-                self._command.warn(f"{result_name(name)} is missing or changed, and is redone.")
+                self._service.warn(f"{result_name(name)} is missing or changed, and is redone.")
         self._records[name] = Record(status="pending", input_sha256=asked)
 
-    def _prepare(self, snapshot: Snapshot, agents: Mapping[str, Agent], deadline: float) -> None:
-        """An agent that cannot run fails its own tasks, and no others."""
+    def _prepare(
+        self, batch: runs.Batch, staff: Staff, agents: Mapping[str, Agent], deadline: float
+    ) -> None:
+        """Get each agent ready. An agent that cannot run fails its own tasks, and no others."""
         waiting = {name: agents[self._tasks[name].specialist.name] for name in self.pending}
         while waiting:
             agent = next(iter(waiting.values()))
             its_tasks = [name for name, other in waiting.items() if other == agent]
             waiting = {name: other for name, other in waiting.items() if other != agent}
-            prepare = functools.partial(snapshot.runner.prepare, agent, self._command.say)
+            prepare = functools.partial(
+                batch.prepare, agent, staff.config_for(agent), self._service.say
+            )
             try:
                 if not finishes_by(deadline, prepare):
                     self.give_up("timeout", "the time ran out while getting ready")
                     return
             except HoltError as error:
-                self._command.warn(str(error))
+                self._service.warn(str(error))
                 for name in its_tasks:
                     self._update(name, status="failed", reason=error.title)
 
@@ -148,7 +150,7 @@ class Enrichment:
             self._update(name, status="failed", reason=reason[:500], cost_usd=outcome.cost_usd)
         count = f"{len(self._tasks) - len(self.pending)} of {len(self._tasks)}"
         said = DONE if text else first_line(self._records[name].reason, 200)
-        self._command.say(f"{'✓' if text else '✗'} {name}: {said} ({count})")
+        self._service.say(f"{'✓' if text else '✗'} {name}: {said} ({count})")
 
     def _update(self, name: str, **fields: Any) -> None:
         self._records[name] = dataclasses.replace(self._records[name], **fields)

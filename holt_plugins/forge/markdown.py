@@ -20,7 +20,7 @@ _INLINE = MarkdownIt("commonmark")
 
 
 def split_lines(text: str) -> list[str]:
-    """Only at the endings that Markdown knows, which are fewer than `str.splitlines` does."""
+    """Split text at the line endings that Markdown knows, which are fewer than Python's."""
     return _LINE.findall(text)
 
 
@@ -34,7 +34,7 @@ def parse_without_html(lines: Sequence[str]) -> list[Token]:
 
 
 def parse_document(lines: Sequence[str]) -> list[Token]:
-    """The same for a whole file, which may open with front matter."""
+    """Parse a whole file, which may open with front matter."""
     skipped = _front_matter_length(lines)
     return parse([*[" \n"] * skipped, *lines[skipped:]])
 
@@ -63,7 +63,10 @@ def _plain(inline: str) -> str:
 
 
 def _front_matter_length(lines: Sequence[str]) -> int:
-    """A rule may open a document too, so front matter must start at once and hold a key."""
+    """How many lines of front matter a document has.
+
+    A rule may open a document too, so front matter must start at once and hold a key.
+    """
     ends = _FRONT_MATTER_ENDS.get(lines[0].rstrip()) if len(lines) > 1 else None
     if not ends or not lines[1].strip():
         return 0

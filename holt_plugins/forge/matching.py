@@ -41,7 +41,10 @@ _STEMMER = snowballstemmer.stemmer("english")
 
 @dataclass(frozen=True)
 class Match:
-    """`words` earned the evidence, the weightiest first. `is_in_title` is said of a topic."""
+    """How well a specialist fits a section.
+
+    `words` earned the evidence, the weightiest first. `is_in_title` is said of a topic.
+    """
 
     specialist: Specialist
     evidence: float
@@ -137,7 +140,10 @@ def _with_plurals(word: str) -> tuple[str, ...]:
 
 
 def _words(text: str) -> list[str]:
-    """Identifiers are split into their words. Punctuation stays, so that no phrase spans it."""
+    """The words of a text.
+
+    Identifiers are split into their words. Punctuation stays, so that no phrase spans it.
+    """
     return _WORD.findall(_HUMP.sub(" ", unicodedata.normalize("NFKC", text)).casefold())
 
 

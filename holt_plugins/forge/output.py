@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from holt.api import HoltError, NotFoundError, UsageError
-from holt.blackboard.records import now_ms
 from holt.files import is_plain_path, own_folder, write_atomically
+from holt.service.records import now_ms
 from holt_plugins.forge.checkpoint import FILE_NAME, ID, Checkpoint
 
 ARCS = "tmp/arc"
@@ -27,7 +27,7 @@ class Output:
         self.checkpoint.save(self.folder)
 
     def write(self, name: str, data: bytes) -> str:
-        """Return the file's SHA-256."""
+        """Write a file, and return its SHA-256."""
         write_atomically(self.folder / name, data, 0o666)
         return hashlib.sha256(data).hexdigest()
 

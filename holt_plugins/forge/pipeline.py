@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from holt.api import Command
+from holt.service.base import Service
+from holt.service.runs import signals_interrupt
 from holt_plugins.forge.assignment import Assignment, assign
 from holt_plugins.forge.checkpoint import Record
 from holt_plugins.forge.enrichment import DONE, Enrichment
@@ -13,12 +14,14 @@ from holt_plugins.forge.output import ENRICHED, find_output, holding, new_output
 from holt_plugins.forge.plan import Plan
 from holt_plugins.forge.settings import load_settings
 from holt_plugins.forge.staffing import Staff
-from holt_plugins.runner.attend import signals_interrupt
 
 
 @dataclass(frozen=True, kw_only=True)
 class Request:
-    """`path` is where the plan was read, and `root` the project. The rest are the flags."""
+    """What to forge.
+
+    `path` is where the plan was read, and `root` the project. The rest are the flags.
+    """
 
     root: Path
     path: Path
@@ -43,10 +46,10 @@ class Forged:
 
 
 class Forge:
-    """Making one decides the assignments, and writes and spends nothing."""
+    """Forges a plan. Making one decides the assignments, and writes and spends nothing."""
 
-    def __init__(self, command: Command, plan: Plan, request: Request) -> None:
-        self._command = command
+    def __init__(self, service: Service, plan: Plan, request: Request) -> None:
+        self._service = service
         self._plan = plan
         self._earlier = None
         if request.resume:
@@ -57,14 +60,17 @@ class Forge:
                 max_total=request.max_total or self._earlier.checkpoint.max_total,
             )
         self._request = request
-        settings = load_settings(request.root, command.warn)
+        settings = load_settings(request.root, service.warn)
         self._settings = dataclasses.replace(settings, timeout=request.timeout or settings.timeout)
-        self._staff = Staff(request.root, settings, request.agent, request.sandbox, command.warn)
+        self._staff = Staff(service, request.root, settings, request.agent, request.sandbox)
         self.chosen = self._choose()
         self._agents = self._staff.agents_for(it.specialist for it in self.chosen)
 
     def run(self) -> Forged:
-        """A specialist that fails is a warning. Only an interrupt or bad input is raised."""
+        """Run the tasks and write the enriched plan.
+
+        A specialist that fails is a warning. Only an interrupt or bad input is raised.
+        """
         request, plan = self._request, self._plan
         output = self._earlier or new_output(request.root, request.out)
         with holding(output.folder, request.path), signals_interrupt():
@@ -72,7 +78,7 @@ class Forge:
             checkpoint.plan_file = plan_name(request.root, request.path)
             checkpoint.plan_sha256 = plan.sha256
             checkpoint.exhaustive, checkpoint.max_total = request.exhaustive, request.max_total
-            enrichment = Enrichment(self._command, plan, self.chosen, output)
+            enrichment = Enrichment(self._service, plan, self.chosen, output)
             try:
                 if enrichment.pending:
                     enrichment.research(request.root, self._staff, self._agents, self._settings)
@@ -84,7 +90,7 @@ class Forge:
         return forged
 
     def _choose(self) -> Sequence[Assignment]:
-        request, sections, say = self._request, self._plan.sections, self._command.say
+        request, sections, say = self._request, self._plan.sections, self._service.say
         limits = self._settings.limits_for(request.exhaustive, request.max_total)
         selection = assign(sections, self._staff.specialists(), limits)
         covered = len({it.section.line for it in selection.chosen})
@@ -98,7 +104,7 @@ class Forge:
                 "--max-total raises it."
             )
         if not selection.chosen:
-            self._command.warn(
+            self._service.warn(
                 "no section matches a specialist. Try --exhaustive, or add specialists of your "
                 "own under `forge:` in holt.yml."
             )
@@ -116,19 +122,19 @@ class Forge:
                 f"  {it.specialist.name} on '{it.section.title}': {record.reason}"
                 for it, record in unfinished
             ]
-            self._command.warn(
+            self._service.warn(
                 f"{len(lines)} of {_count(len(forged.tasks), 'task')} did not finish:\n"
                 + "\n".join(lines)
                 + f"\nThe logs are in {_shown(forged.folder / 'logs')}. "
                 "To run only these again, use `holt forge` with --resume."
             )
         if forged.has_failed:
-            self._command.warn(
+            self._service.warn(
                 "nothing finished, so the enriched plan is a copy of the plan. "
                 "To start work without forging: holt forage --plan PLAN --no-forge"
             )
         cost = _total([record.cost_usd for _, record in forged.tasks])
-        self._command.say(f"Wrote {_shown(forged.folder / ENRICHED)}{cost}")
+        self._service.say(f"Wrote {_shown(forged.folder / ENRICHED)}{cost}")
 
 
 def _total(costs: Sequence[float | None]) -> str:

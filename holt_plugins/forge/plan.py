@@ -1,6 +1,6 @@
 """A plan: a Markdown file, read without loss and cut into sections."""
 
-import codecs
+import contextlib
 import hashlib
 import re
 import unicodedata
@@ -14,24 +14,23 @@ from markdown_it.token import Token
 
 from holt.api import HoltError
 from holt.files import read_up_to
-from holt.text import first_line, readable
+from holt.text import encoding_of, first_line, readable
 from holt_plugins.forge import markdown, quotes
 
 MAX_PLAN_BYTES = 1024 * 1024
 MAX_PLAN_LINES = 50_000
 #: Text above the first section is a section too, from this many words on.
 _LONG_INTRODUCTION = 80
-_BOM = "\ufeff"
-_WIDE_CODECS = ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be")
 _UNSEEN = re.compile(r"<!--.*?(?:-->|\Z)|\]\([^()\s]*\)|\bhttps?://\S+", re.DOTALL)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Section:
-    """`lines` index `Plan.lines`; `line` is where it starts in the file, counted from 1.
+    """One part of a plan.
 
-    `slug` is safe as a file name, and unique in the plan. `prose` and `code` are what a reader
-    sees under the title.
+    `lines` index `Plan.lines`; `line` is where it starts in the file, counted from 1. `slug` is
+    safe as a file name, and unique in the plan. `prose` and `code` are what a reader sees under the
+    title.
     """
 
     title: str
@@ -50,15 +49,17 @@ class _Heading(NamedTuple):
 
 
 class Plan:
-    """`data` is the file's bytes, and `lines` its text less the quotes of an earlier forge."""
+    """A Markdown plan.
+
+    `data` is the file's bytes, and `lines` its text less the quotes of an earlier forge.
+    """
 
     def __init__(self, name: str, data: bytes) -> None:
         self.name = name
         self.data = data
         self.sha256 = hashlib.sha256(data).hexdigest()
-        text, self._codec, self._errors = _decode(name, data)
-        self._mark = _BOM if text.startswith(_BOM) else ""
-        text = text.removeprefix(_BOM)
+        self._codec = encoding_of(data)
+        text = _as_text(name, data, self._codec)
         as_saved = markdown.split_lines(text)
         if len(as_saved) > MAX_PLAN_LINES:
             raise _too_large(f"{MAX_PLAN_LINES:,} lines")
@@ -75,7 +76,7 @@ class Plan:
             section.lines: text.encode(self._codec, "xmlcharrefreplace").decode(self._codec)
             for section, text in findings.items()
         }
-        return (self._mark + quotes.insert(self.lines, spelt)).encode(self._codec, self._errors)
+        return quotes.insert(self.lines, spelt).encode(self._codec, "surrogateescape")
 
 
 def read_plan(path: Path) -> Plan:
@@ -96,20 +97,11 @@ def _too_large(limit: str) -> HoltError:
     )
 
 
-def _decode(name: str, data: bytes) -> tuple[str, str, str]:
-    """The text, and the codec and error handler that turn it into the same bytes again."""
-    codec = next((it for it in _WIDE_CODECS if data.startswith(_BOM.encode(it))), "")
-    if not codec and len(data) > 1 and data[:2].count(0) == 1:
-        codec = "utf-16-be" if data[0] == 0 else "utf-16-le"
-    errors = "surrogatepass" if codec else "surrogateescape"
-    if not codec:
-        is_utf8 = data.startswith(codecs.BOM_UTF8) or data.decode(errors="ignore").encode() == data
-        codec = "utf-8" if is_utf8 else "cp1252"
-    try:
-        if "\0" not in (text := data.decode(codec, errors)):
-            return text, codec, errors
-    except UnicodeDecodeError:
-        pass
+def _as_text(name: str, data: bytes, codec: str) -> str:
+    """Decode a plan such that encoding it gives the same bytes again."""
+    with contextlib.suppress(UnicodeDecodeError):
+        if "\0" not in (text := data.decode(codec, "surrogateescape")):
+            return text
     raise HoltError("the plan is not text", f"{name} holds binary data.", "Save it as Markdown.")
 
 

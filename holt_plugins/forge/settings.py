@@ -10,9 +10,9 @@ from typing import Any
 from voluptuous import Invalid
 
 from holt.api import NotFoundError
-from holt.config import values as v
-from holt.config.location import config_path
-from holt.config.yaml_file import KeyPath, YamlFile, read_yaml
+from holt.parsing import values as v
+from holt.parsing.location import config_path
+from holt.parsing.yaml_file import KeyPath, YamlFile, read_yaml
 from holt_plugins.forge.assignment import EXHAUSTIVE, Limits
 from holt_plugins.forge.specialists import TERM_KINDS, TIERS, Specialist, built_in, split_terms
 
@@ -21,7 +21,10 @@ _NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    """`limits` holds only those that the user set. `oracle` is None unless they set it."""
+    """The `forge` section of holt.yml.
+
+    `limits` holds only those that the user set. `oracle` is None unless they set it.
+    """
 
     specialists: Mapping[str, Specialist] = field(default_factory=built_in)
     limits: Mapping[str, Any] = field(default_factory=dict)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from holt.config.yaml_file import read_yaml
+from holt.parsing.yaml_file import read_yaml
 
 TIERS = ENRICHMENT, RESEARCH = "enrichment", "research"
 TERM_KINDS = ("topics", "related", "hints", "headings")
@@ -16,7 +16,10 @@ GENERALIST = "practice"
 
 @dataclass(frozen=True, kw_only=True)
 class Specialist:
-    """`terms` has its words and phrases by kind. `agent` is empty for the usual agent."""
+    """A point of view on a plan.
+
+    `terms` has its words and phrases by kind. `agent` is empty for the usual agent.
+    """
 
     name: str
     perspective: str

@@ -3,16 +3,17 @@
 import dataclasses
 import os
 import shutil
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from pathlib import Path
 
 from holt import plugins
 from holt.api import Agent, Config
-from holt.config.model import MODEL_STAGE
+from holt.service.base import Service
+from holt.service.records import MODEL_STAGE
+from holt.service.runs import choose_agent, project_config
+from holt.settings import setting
 from holt_plugins.forge.settings import Settings
 from holt_plugins.forge.specialists import ORACLE, Specialist
-from holt_plugins.runner.choice import choose_agent, project_config
-from holt_plugins.runner.settings import setting
 
 _ORACLE_DRIVER = "codex"
 # A second opinion from the same model is none, and a rehearsal must not spend.
@@ -21,14 +22,18 @@ _ROLE_OPTIONS = ("instructions", "prompt_role")
 
 
 class Staff:
-    """Every agent is read-only, whatever holt.yml says of it. Nothing here starts one."""
+    """Picks each specialist's agent.
+
+    Every agent is read-only, whatever holt.yml says of it. Nothing here starts one.
+    """
 
     def __init__(
-        self, root: Path, settings: Settings, agent: str, sandbox: str, warn: Callable[[str], None]
+        self, service: Service, root: Path, settings: Settings, agent: str, sandbox: str
     ) -> None:
         self._settings = settings
         self._sandbox = sandbox
-        self._config = project_config(root, warn)
+        self._config = project_config(root, service.warn)
+        self._folder = service.folder
         named = agent or settings.agent or setting("AGENT") or setting("AGENT_BUNDLE")
         self._usual = self._agent(named) if named else self._teams_model()
 
@@ -49,7 +54,9 @@ class Staff:
         return dataclasses.replace(self._config, setup=setup, copy=())
 
     def _agent(self, reference: str) -> Agent:
-        return choose_agent(reference, self._config, name="Specialist", sandbox=self._sandbox)
+        return choose_agent(
+            reference, self._config, self._folder, name="Specialist", sandbox=self._sandbox
+        )
 
     def _teams_model(self) -> Agent:
         """The team's first model, with its key and image but not its role; else the default."""

@@ -38,7 +38,10 @@ class _Reply:
 
 
 class Client:
-    """Paths are relative to the API's root, and replies are GitHub's own JSON."""
+    """A client of GitHub's API.
+
+    Paths are relative to the API's root, and replies are GitHub's own JSON.
+    """
 
     def __init__(self, token: str = "") -> None:
         from github import Auth, Github

@@ -103,7 +103,10 @@ def pull_files(client: Client, ref: Ref, options: PullOptions) -> Files:
 
 
 def _if_offered(what: str, fetch: Callable[[], T]) -> T | None:
-    """A diff may be too large for GitHub to make, and a token may lack access to checks."""
+    """Fetch something that GitHub may withhold.
+
+    A diff may be too large for GitHub to make, and a token may lack access to checks.
+    """
     try:
         return fetch()
     except GitHubError as error:

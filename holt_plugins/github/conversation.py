@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from holt.api import HoltError, PublishAction
+from holt.settings import setting
 from holt.text import to_bytes
 from holt_plugins.github.client import Client, Json
 from holt_plugins.github.markdown import compose
@@ -12,7 +13,6 @@ from holt_plugins.github.pr_fix import FILE, Reply
 from holt_plugins.github.refs import Ref
 from holt_plugins.github.refusals import GitHubError
 from holt_plugins.github.threads import review_threads
-from holt_plugins.runner.settings import setting
 
 SUMMARY_MARKER = "<!-- holon-summary-marker -->"
 _REPLY_MARKER = "<!-- holt-reply: "
@@ -101,7 +101,10 @@ class Conversation:
         return next((it for it in reversed(comments) if self._is_ours(it, marker)), None)
 
     def _is_ours(self, comment: Json, marker: str) -> bool:
-        """An earlier run may have had another token, but a stranger's marker counts for nothing."""
+        """Whether holt wrote a comment.
+
+        An earlier run may have had another token, but a stranger's marker counts for nothing.
+        """
         user = comment.get("user") or {}
         return (comment.get("body") or "").startswith(marker) and (
             user.get("type") == "Bot"

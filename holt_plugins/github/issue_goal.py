@@ -2,19 +2,15 @@
 
 import contextlib
 import json
-from collections.abc import Iterable
 from pathlib import Path
 
-from holt.api import Artefact, Blackboard
-from holt.blackboard.flow import Node
-from holt.orchestrator.rules import lineage
+from holt.api import Artefact
+from holt.service.records import ISSUE
 from holt.text import first_line, printable
 from holt_plugins.github.client import Client, Json
 from holt_plugins.github.collect import fetch_comments, fetch_issue
 from holt_plugins.github.markdown import UNTRUSTED, quoted
 from holt_plugins.github.refs import Ref, parse_ref
-
-ATTACHMENT = "GitHubIssue"
 
 
 def goal_for_issue(ref: Ref, issue: Json) -> str:
@@ -48,12 +44,4 @@ def issue_as_goal(text: str, workspace: Path) -> tuple[str, list[Artefact]]:
         "comments": comments,
     }
     payload = json.dumps(record, indent=2, ensure_ascii=False)
-    return goal_for_issue(ref, issue), [Artefact(type=ATTACHMENT, payload=payload)]
-
-
-def issue_of(board: Blackboard, nodes: Iterable[Node]) -> Json | None:
-    """The attachment of a workflow that began from an issue. An agent's imitation is not one."""
-    for node in nodes:
-        if node.type == ATTACHMENT and node.job_id == lineage.ATTACHMENT:
-            return dict(json.loads(board.artefact(node.id).payload))
-    return None
+    return goal_for_issue(ref, issue), [Artefact(type=ISSUE, payload=payload)]

@@ -22,7 +22,10 @@ _MARKER = re.compile(r"<(?=!--\s*hol)", re.IGNORECASE)
 
 
 def defuse_line(line: str) -> str:
-    """It reads the same, but pings nobody, closes no issue and hides nothing."""
+    """Make a line safe to post.
+
+    It reads the same, but pings nobody, closes no issue and hides nothing.
+    """
     line = printable(line).replace("<!--", f"<{_BREAK}!--")
     return _CLOSING.sub(rf"\g<0>{_BREAK}", _MENTION.sub(rf"\g<0>{_BREAK}", line))
 
@@ -60,5 +63,8 @@ def _closing_fence(text: str) -> str:
 
 
 def quoted(text: str | None) -> str:
-    """Every line is marked, so nothing inside can pose as the end of the quotation."""
+    """Text as a blockquote.
+
+    Every line is marked, so nothing inside can pose as the end of the quotation.
+    """
     return "\n".join(f"> {line}".rstrip() for line in printable(text or "(no text)").splitlines())

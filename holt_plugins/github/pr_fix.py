@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from holt.api import HoltError
-from holt_plugins.publishers.output_files import read_object
+from holt.untrusted import read_object
 
 FILE = "pr-fix.json"
 _ICONS = {"fixed": "✅", "wontfix": "⚠️", "need-info": "❓"}

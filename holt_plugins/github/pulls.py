@@ -6,6 +6,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from holt.api import HoltError
+from holt.git.remote import no_such_branch
 from holt_plugins.github.client import Client, Json
 from holt_plugins.github.refs import (
     Ref,
@@ -15,12 +16,11 @@ from holt_plugins.github.refs import (
     repository_of_remote,
 )
 from holt_plugins.github.refusals import GitHubError
-from holt_plugins.publishers.clone import no_such_branch
 
 
 @dataclass(frozen=True)
 class PullTarget:
-    """`pull` is set if the work is for a pull request that exists."""
+    """Where a pull request goes. `pull` is set if the work is for a pull request that exists."""
 
     repository: str
     base: str
@@ -43,7 +43,7 @@ class PullTarget:
 
 
 def locate(client: Client, target: str, workspace: Path) -> PullTarget:
-    """Refuses a target that cannot take a push and a pull request."""
+    """Look a target up on GitHub. Refuses a target that cannot take a push and a pull request."""
     name, base = _split_base(target.strip())
     if not base and is_numbered(name):
         return _existing(client, parse_ref(name, workspace))
@@ -63,7 +63,10 @@ def locate(client: Client, target: str, workspace: Path) -> PullTarget:
 
 
 def _split_base(target: str) -> tuple[str, str]:
-    """An address has colons of its own, all before its last two path segments."""
+    """Split a target into its repository and its base branch.
+
+    An address has colons of its own, all before its last two path segments.
+    """
     found = re.fullmatch(r"([\w-]*|.*[^/:]/[^/:]+):([^/:][^:]*)", target)
     return (found[1], found[2]) if found else (target, "")
 

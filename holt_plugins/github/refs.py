@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from holt.api import HoltError, UsageError
+from holt.git.remote import Remote, remote_url
 from holt_plugins.github.access import web_host
-from holt_plugins.publishers.clone import Remote, remote_url
 
 _REPOSITORY = r"(?P<repository>[\w][\w-]*/(?!\.+(?![\w.-]))[\w.-]+?)(?:\.git)?"
 _ADDRESS = re.compile(
@@ -51,7 +51,10 @@ def _match_numbered(text: str) -> re.Match[str] | None:
 
 
 def parse_ref(text: str, workspace: Path, repository: str = "") -> Ref:
-    """A bare number is in `repository`, else in the workspace's."""
+    """Read a reference to an issue or a pull request.
+
+    A bare number is in `repository`, else in the workspace's.
+    """
     if not (found := _match_numbered(text)):
         raise UsageError(
             f"'{Remote(text)}' is not an issue or a pull request"

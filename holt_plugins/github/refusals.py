@@ -40,7 +40,10 @@ class GitHubError(HoltError):
 
 
 def refusal(request: str, status: int | None, text: str, token_source: str) -> GitHubError:
-    """`status` is None if no reply came, and `text` then says why."""
+    """The error for a request that GitHub did not grant.
+
+    `status` is None if no reply came, and `text` then says why.
+    """
     if status is None:
         return GitHubError(
             None,

@@ -6,17 +6,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from holt.api import Config, HoltError, UsageError
-from holt.config.loader import default_protect
-from holt.globs import matching
-from holt.workspace.git import users_git
+from holt.api import HoltError, UsageError
+from holt.git.command import users_git
+from holt.git.remote import Remote, no_such_branch, private_clone
+from holt.service.records import RunRequest
+from holt.service.runs import RunResult
 from holt_plugins.github import collect
 from holt_plugins.github.client import Client
 from holt_plugins.github.issue_goal import goal_for_issue, goal_for_pull
 from holt_plugins.github.pulls import PullTarget, locate
 from holt_plugins.github.refs import Ref, repository_of_remote
-from holt_plugins.publishers.clone import Remote, no_such_branch, private_clone
-from holt_plugins.runner.request import RunRequest
 
 
 @dataclass(frozen=True)
@@ -88,15 +87,11 @@ def _require_clone_of(names: set[str], target: PullTarget, workspace: Path) -> N
         )
 
 
-def require_unprotected(patch: Path, config: Config, workspace: Path) -> None:
-    """Nobody has read the patch yet, and a pushed change to CI would run with its secrets."""
-    if not patch.stat().st_size:
-        return
-    counted = users_git(workspace).paths("apply", "--numstat", "-z", patch)
-    patterns = config.protect if config.agents else default_protect({})
-    if touched := matching((entry.split("\t", 2)[-1] for entry in counted), patterns):
+def require_unprotected(result: RunResult) -> None:
+    """Refuse to publish a change to protected paths: CI would run it, unread, with its secrets."""
+    if result.protected:
         raise HoltError(
             "the change touches protected paths",
-            f"It changes {', '.join(touched[:20])}, so it was not published.",
-            f"Read {patch} before you publish it.",
+            f"It changes {', '.join(result.protected[:20])}, so it was not published.",
+            f"Read {result.out / 'diff.patch'} before you publish it.",
         )

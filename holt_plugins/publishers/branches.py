@@ -4,13 +4,12 @@ import hashlib
 import logging
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 
-from holt.api import HoltError, Publication, PublishAction, UsageError
+from holt.api import HoltError, Publication, PublishAction, Workspace
+from holt.git.command import users_identity
+from holt.git.remote import PrivateClone, no_such_branch, require_branch_name
 from holt.text import printable, tail
-from holt.workspace.git import users_git
 from holt_plugins.publishers import large_files
-from holt_plugins.publishers.clone import PrivateClone, no_such_branch
 
 LOG = logging.getLogger("holt.publish")
 _RECENT_COMMITS = 500
@@ -27,7 +26,7 @@ class Push:
 
 
 def change_id(work: Publication) -> str:
-    """The same for the same change, wherever and whenever it is published."""
+    """An ID that is the same for the same change, wherever and whenever it is published."""
     if work.patch is None:
         return work.commit[:16]
     with open(work.patch, "rb") as file:
@@ -40,12 +39,6 @@ def default_branch_for(work: Publication) -> str:
     if (issue := work.metadata.get("issue", "").rpartition("#")[2]).isdecimal():
         return f"holt/fix-{issue}"
     return f"holt/auto-fix-{change_id(work)[:8]}"
-
-
-def require_branch_name(workspace: Path, name: str) -> None:
-    is_odd = name.startswith(("-", "refs/")) or name == "HEAD" or "\0" in name
-    if is_odd or users_git(workspace).maybe("check-ref-format", f"refs/heads/{name}") is None:
-        raise UsageError(f"'{name}' is not a valid branch name", "", "Choose another name.")
 
 
 def require_success(work: Publication) -> None:
@@ -68,7 +61,7 @@ def plan_push(clone: PrivateClone, work: Publication, base_tip: str, chosen: str
     that branch must be new, or hold nothing but an earlier attempt, which is then replaced.
     """
     branch = chosen or default_branch_for(work)
-    require_branch_name(clone.workspace.root, branch)
+    require_branch_name(clone.users.cwd, branch)
     if _holds(clone, base_tip, work):
         return None
     tip = clone.fetch(f"refs/heads/{branch}")
@@ -84,7 +77,9 @@ def plan_push(clone: PrivateClone, work: Publication, base_tip: str, chosen: str
         not clone.contains(base_tip, tip) and clone.contains(work.metadata.get("base", ""), tip)
     )
     parent = work.parent or (tip if tip and builds_on_tip else base_tip)
-    parent = parent or work.metadata.get("base") or clone.workspace.head()  # an empty remote
+    parent = (
+        parent or work.metadata.get("base") or Workspace(clone.users.cwd).head()
+    )  # an empty remote
     if not (work.commit or parent):
         raise no_such_branch("", clone.remote)
     commit = work.commit or _commit_patch(clone, work, parent, is_attempt=parent != tip)
@@ -138,8 +133,8 @@ def _was_for_another_base(clone: PrivateClone, work: Publication, tip: str, base
 
 
 def _commit_patch(clone: PrivateClone, work: Publication, parent: str, *, is_attempt: bool) -> str:
-    """Return the new commit, or `parent` if the patch changes nothing there."""
-    git = clone.git.with_env(**clone.workspace._identity())
+    """Commit a patch. Return the new commit, or `parent` if the patch changes nothing."""
+    git = clone.git.with_env(**users_identity(clone.users))
     within = f"--directory={work.metadata.get('directory', '')}"
     apply = ("apply", "--cached", "--whitespace=nowarn", within, work.patch or "")
     git("read-tree", parent)

@@ -2,34 +2,28 @@
 
 import re
 import shlex
-from pathlib import Path
 from typing import Any
 
 from holt.api import Publication
-from holt.receipts.notes import FETCH_COMMAND, read_receipt
+from holt.git.refs import FETCH_COMMAND
 from holt.text import first_line, printable
-from holt.workspace.git import users_git
 
 _MOST_GATES = 50
 _CELL_WIDTH = 200
 
 
-def describe(work: Publication, workspace: Path) -> tuple[str, str]:
+def describe(work: Publication) -> tuple[str, str]:
     """The agents' account, and the gates' verdicts, which must survive if that is cut."""
     failure = f"**This work failed.** {work.failure}\n\n" if work.failure else ""
-    return failure + (work.summary or work.title), _gates(work, workspace)
+    return failure + (work.summary or work.title), _gates(work)
 
 
-def _gates(work: Publication, workspace: Path) -> str:
+def _gates(work: Publication) -> str:
     if not (work.commit or work.patch):
         return ""
-    try:
-        receipt = read_receipt(users_git(workspace), work.commit) if work.commit else None
-    except ValueError:
-        receipt = None
-    if receipt is None:
+    if work.receipt is None:
         return "*No receipt: none of Holt's gates vouches for this commit.*"
-    claims = receipt["predicate"]
+    claims = work.receipt["predicate"]
     approvers = {it["gate"]: it["by"] for it in claims.get("approvals", ())}
     rows = [_row(gate, approvers.get(gate["name"])) for gate in claims["gates"][:_MOST_GATES]]
     table = "\n".join(["| Gate | Judged by | Verdict |", "|---|---|---|", *rows])

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from holt.api import Destination, HoltError, Publication, PublishAction, Publisher
-from holt.workspace.git import users_git
+from holt.git.command import users_git
+from holt.git.remote import Remote, no_such_branch, private_clone, remote_url
 from holt_plugins.publishers.branches import carry_out, plan_push, require_success
-from holt_plugins.publishers.clone import Remote, no_such_branch, private_clone, remote_url
 from holt_plugins.publishers.notes import push_receipt
 
 _OWN_NAMES = {"created_commit": "committed", "pushed_branch": "pushed"}
@@ -20,6 +20,15 @@ class GitPublisher(Publisher):
     Target: REMOTE[:BASE], a URL, or `.` for a branch in your own repository. The default is
     `origin` and its default branch. It uses your git credentials, or GIT_TOKEN if that is set.
     """
+
+    def default_target(self, work: Publication, destination: Destination) -> str:
+        """The remote that a manifest picks: one of the user's, never an address of its own."""
+        if "false" in (work.metadata.get("push"), work.metadata.get("commit")):
+            return "."
+        name = work.metadata.get("remote", "")
+        if name and not remote_url(destination.workspace, name):
+            raise _unknown_remote(name)
+        return name
 
     def check(self, destination: Destination) -> str:
         name, remote, base = _locate(destination.workspace, destination.target)
@@ -44,16 +53,6 @@ class GitPublisher(Publisher):
             for action in carry_out(clone, work, push, dry_run=destination.dry_run):
                 yield dataclasses.replace(action, type=_OWN_NAMES.get(action.type, action.type))
             yield from push_receipt(clone, work.commit, dry_run=destination.dry_run)
-
-
-def target_in(work: Publication, destination: Destination) -> str:
-    """A manifest may pick one of the user's remotes, or none, but never an address of its own."""
-    if "false" in (work.metadata.get("push"), work.metadata.get("commit")):
-        return "."
-    name = work.metadata.get("remote", "")
-    if name and not remote_url(destination.workspace, name):
-        raise _unknown_remote(name)
-    return name
 
 
 def _locate(workspace: Path, target: str) -> tuple[str, Remote, str]:

@@ -30,7 +30,7 @@ class GitHubComments(Publisher):
         replies = [] if work.failure else read_replies(work.folder)
         with contextlib.closing(Client()) as client:
             conversation = Conversation(client, ref, dry_run=destination.dry_run)
-            yield conversation.summarise(*describe(work, destination.workspace))
+            yield conversation.summarise(*describe(work))
             yield from conversation.answer(replies)
 
 

@@ -5,6 +5,7 @@ import dataclasses
 from collections.abc import Iterator
 
 from holt.api import Destination, HoltError, Publication, PublishAction, Publisher
+from holt.git.remote import PrivateClone, Remote, no_such_branch, private_clone
 from holt.text import first_line
 from holt_plugins.github.client import Client, Json
 from holt_plugins.github.conversation import Conversation
@@ -20,7 +21,6 @@ from holt_plugins.publishers.branches import (
     plan_push,
     require_success,
 )
-from holt_plugins.publishers.clone import PrivateClone, Remote, no_such_branch, private_clone
 from holt_plugins.publishers.description import describe
 from holt_plugins.publishers.notes import push_receipt
 
@@ -106,7 +106,10 @@ class _Sending:
             yield from report()
 
     def _push_then(self, push: Push, rest: Iterator[PublishAction]) -> Iterator[PublishAction]:
-        """The receipt goes first, for CI to find; a host that refuses it still gets the rest."""
+        """Push the receipt and the branch.
+
+        The receipt goes first, for CI to find; a host that refuses it still gets the rest.
+        """
         dry_run = self.destination.dry_run
         yield from carry_out(self.clone, self.work, push, dry_run=dry_run)
         try:
@@ -152,7 +155,7 @@ class _Sending:
             yield PublishAction("updated_pr", f"Update {pull['html_url']}", _facts(pull))
 
     def _comment(self, pull: Json) -> PublishAction:
-        done = self._conversation(pull).summarise(*describe(self.work, self.destination.workspace))
+        done = self._conversation(pull).summarise(*describe(self.work))
         return dataclasses.replace(done, metadata={**done.metadata, **_facts(pull)})
 
     def _conversation(self, pull: Json) -> Conversation:
@@ -175,7 +178,7 @@ class _Sending:
             repository, _, number = issue.rpartition("#")
             elsewhere = repository.lower() != self.target.repository.lower()
             head = f"Fixes {repository if elsewhere else ''}#{number}\n\n{head}"
-        account, gates = describe(self.work, self.destination.workspace)
+        account, gates = describe(self.work)
         return {"title": self.work.title, "body": compose(head, gates, untrusted=account)}
 
 

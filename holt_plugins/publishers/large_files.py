@@ -2,8 +2,8 @@
 
 import tempfile
 
+from holt.git.remote import PrivateClone
 from holt.text import to_bytes
-from holt_plugins.publishers.clone import PrivateClone
 
 _ADDS_A_POINTER = "-G^oid sha256:[0-9a-f]{64}$"
 

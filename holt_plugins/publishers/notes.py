@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from holt.api import PublishAction
-from holt.receipts.notes import NOTES_REF
-from holt.workspace.git import GitError
-from holt_plugins.publishers.clone import PrivateClone
+from holt.git.command import GitError, users_identity
+from holt.git.refs import NOTES_REF
+from holt.git.remote import PrivateClone
 
 _ATTEMPTS = 5
 
@@ -15,7 +15,7 @@ def push_receipt(clone: PrivateClone, commit: str, *, dry_run: bool) -> Iterator
     note = commit and clone.users.maybe("notes", f"--ref={NOTES_REF}", "list", commit)
     if not note:
         return
-    git = clone.git.with_env(**clone.workspace._identity())
+    git = clone.git.with_env(**users_identity(clone.users))
     tip = clone.fetch(NOTES_REF)
     for attempts_left in reversed(range(_ATTEMPTS)):
         if theirs := git.maybe("notes", f"--ref={NOTES_REF}", "list", commit):

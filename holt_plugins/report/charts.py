@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from holt.blackboard.flow import WORK_KINDS, Flow, JobRecord, Node
+from holt.service.records import JobRecord, JobState, Node, WorkflowState
 
 ROW_HEIGHT = 44
 LANE_WIDTH = 16
@@ -17,7 +17,7 @@ def tone_of(node: Node) -> str:
 
 @dataclass(frozen=True)
 class Bar:
-    """`left` and `width` are percentages of the whole timeline."""
+    """One job on the timeline. `left` and `width` are percentages of the whole timeline."""
 
     job: JobRecord
     outcome: str
@@ -27,18 +27,18 @@ class Bar:
     width: float
 
 
-def timeline(flow: Flow, now_ms: int) -> list[Bar]:
+def timeline(state: WorkflowState, now_ms: int) -> list[Bar]:
     spans = [
         (job, job.started_ms, job.ended_ms or now_ms)
-        for job in flow.jobs.values()
-        if job.kind in WORK_KINDS and job.started_ms
+        for job in state.jobs.values()
+        if job.kind.is_work and job.started_ms
     ]
     first = min((start for _, start, _ in spans), default=0)
     whole = max(max((end for _, _, end in spans), default=0) - first, 1)
     return [
         Bar(
             job,
-            *_outcome(flow, job),
+            *_outcome(state, job),
             seconds=max(end - start, 0) / 1000,
             left=round(100 * (start - first) / whole, 2),
             width=round(100 * max(end - start, 0) / whole, 2),
@@ -47,11 +47,11 @@ def timeline(flow: Flow, now_ms: int) -> list[Bar]:
     ]
 
 
-def _outcome(flow: Flow, job: JobRecord) -> tuple[str, str]:
-    if not (result := flow.nodes.get(job.result_id)):
-        return job.state, "bad" if job.state == "failed" else "wait"
+def _outcome(state: WorkflowState, job: JobRecord) -> tuple[str, str]:
+    if not (result := state.nodes.get(job.result_id)):
+        return job.state, "bad" if job.state is JobState.FAILED else "wait"
     words = {"good": "approved", "bad": "rejected", "wait": "asked"}
-    made = "failed" if job.state == "failed" else words.get(tone_of(result))
+    made = "failed" if job.state is JobState.FAILED else words.get(tone_of(result))
     return made or f"{result.type} v{result.version}", tone_of(result)
 
 
@@ -65,8 +65,8 @@ class Graph:
     height: int
 
 
-def graph(flow: Flow) -> Graph:
-    nodes = list(flow.nodes.values())
+def graph(state: WorkflowState) -> Graph:
+    nodes = list(state.nodes.values())
     last_cited = {source: row for row, node in enumerate(nodes) for source in node.sources}
     busy_until: list[int] = []  # for each lane, the last row that its line reaches
     places: dict[str, tuple[int, int]] = {}

@@ -4,19 +4,15 @@ import json
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import jinja2
 
-from holt.api import Blackboard, HoltError, Instance, Workspace
-from holt.blackboard.flow import WORK_KINDS, Flow, JobRecord, Node
-from holt.blackboard.records import now_ms
+from holt.api import HoltError
 from holt.durations import format_duration
-from holt.receipts.notes import read_receipt
-from holt.receipts.spend import spend_of
-from holt.text import printable, readable
-from holt.workspace.delivery import diff_range
-from holt.workspace.git import Git
+from holt.service import logs, results, workflows
+from holt.service.base import Service
+from holt.service.records import JobRecord, Node, WorkflowState, now_ms, spend_of
+from holt.text import printable
 from holt_plugins.report import charts
 from holt_plugins.report.diffs import FileDiff, file_diffs
 
@@ -34,9 +30,9 @@ class Version:
     reviews: list[tuple[Node, str]]
 
 
-def render(instance: Instance, board: Blackboard, workflow_id: str) -> str:
-    flow, git = board._flow(workflow_id), Workspace(instance.workspace)._git
-    texts = {it.id: _cut(readable(it.payload)) for it in board._read_artefacts(list(flow.nodes))}
+def render(service: Service, workflow_id: str) -> str:
+    state = workflows.state(service, workflow_id)
+    texts = {key: _cut(text) for key, text in workflows.texts(service, state.nodes).items()}
     pages = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__ or ""),
         autoescape=True,
@@ -46,52 +42,51 @@ def render(instance: Instance, board: Blackboard, workflow_id: str) -> str:
         lstrip_blocks=True,
     )
     pages.filters.update(duration=format_duration, dollars=_dollars, tone=charts.tone_of)
-    workflow, receipt = flow.workflow, _receipt(git, flow)
+    workflow, receipt = state.workflow, results.receipt(service, state.workflow)
     return pages.get_template("report.html").render(
         workflow=workflow,
         goal=texts.get(workflow.id, ""),
         began=time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(workflow.created_at_ms / 1000)),
         seconds=max((workflow.ended_at_ms or now_ms()) - workflow.created_at_ms, 0) / 1000,
-        bars=charts.timeline(flow, now_ms()),
-        graph=charts.graph(flow),
-        versions=list(_versions(git, flow, texts)),
-        logs=list(_logs(instance, flow)),
-        spend=spend_of(flow),
+        bars=charts.timeline(state, now_ms()),
+        graph=charts.graph(state),
+        versions=list(_versions(service, state, texts)),
+        logs=list(_logs(service, state)),
+        spend=spend_of(state),
         receipt=receipt,
         receipt_text=json.dumps(receipt, indent=2),
     )
 
 
-def _versions(git: Git, flow: Flow, texts: dict[str, str]) -> Iterator[Version]:
-    nodes = flow.nodes.values()
+def _versions(service: Service, state: WorkflowState, texts: dict[str, str]) -> Iterator[Version]:
+    nodes = state.nodes.values()
     for node in nodes:
         reviews = [
             (it, "" if it.approves else texts.get(it.id, ""))
             for it in nodes
             if it.structural_type == "Review" and it.sources[:1] == [node.id]
         ]
-        if node.structural_type == "Review" or (node.id == flow.workflow.id and not reviews):
+        if node.structural_type == "Review" or (node.id == state.workflow.id and not reviews):
             continue
         has_diff = node.wrote or (node.payload_commit and node.differs_from_base)
-        patch, caveat = _patch(git, flow, node.commit) if has_diff else ("", "")
+        patch, caveat = _patch(service, state, node.commit) if has_diff else ("", "")
         text = "" if node.payload_commit else texts.get(node.id, "")
         yield Version(node, text, list(file_diffs(patch)), caveat, reviews)
 
 
-def _patch(git: Git, flow: Flow, commit: str) -> tuple[str, str]:
+def _patch(service: Service, state: WorkflowState, commit: str) -> tuple[str, str]:
     try:
-        ends = diff_range(git, flow.workflow, commit)
-        patch = git.run("diff-tree", "--patch", "--find-renames", *ends).stdout
+        patch = results.diff_of(service, state.workflow, commit)
     except HoltError:
         return "", f"Commit {commit[:12]} is not in the repository any more."
     caveat = "The diff is cut short here." if len(patch) > LONGEST_PART else ""
     return patch[:LONGEST_PART].decode(errors="replace"), caveat
 
 
-def _logs(instance: Instance, flow: Flow) -> Iterator[tuple[JobRecord, int, str]]:
-    for job in flow.jobs.values():
-        for attempt in range(1, job.attempt + 1) if job.kind in WORK_KINDS else ():
-            path = instance._job_log(job.role, f"{job.id}-{attempt}")
+def _logs(service: Service, state: WorkflowState) -> Iterator[tuple[JobRecord, int, str]]:
+    for job in state.jobs.values():
+        for attempt in range(1, job.attempt + 1) if job.kind.is_work else ():
+            path = logs.of_attempt(service, job, attempt)
             if path.exists() and (size := path.stat().st_size):
                 with open(path, "rb") as file:
                     lead = (
@@ -100,13 +95,6 @@ def _logs(instance: Instance, flow: Flow) -> Iterator[tuple[JobRecord, int, str]
                         else ""
                     )
                     yield job, attempt, lead + file.read(LONGEST_PART).decode(errors="replace")
-
-
-def _receipt(git: Git, flow: Flow) -> dict[str, Any] | None:
-    try:
-        return read_receipt(git, flow.workflow.commit) if flow.workflow.commit else None
-    except (ValueError, HoltError):
-        return None
 
 
 def _cut(text: str) -> str:

@@ -10,7 +10,7 @@ import sys
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
-from holt.api import Agent, Exit, HoltError, HostProcess, Launch, Sandbox, Site
+from holt.api import Agent, Capabilities, Exit, HoltError, HostProcess, Launch, Sandbox, Site
 from holt_plugins.sandboxes import etc, host_view, syscalls
 
 _KILL_CHECK_MS = 200
@@ -42,6 +42,8 @@ def why_unusable() -> str:
 
 
 class Bubblewrap(Sandbox):
+    capabilities = Capabilities(accepts_image=False, streams_stdin=True)
+
     def __init__(self, site: Site) -> None:
         self._site = site
         self._program = shutil.which("bwrap") or "bwrap"
@@ -80,7 +82,10 @@ class Bubblewrap(Sandbox):
         return _Confined(self._program, options, launch, self._mark)
 
     def reap(self) -> None:
-        """A bwrap that is killed while it starts can leave its child waiting for it for ever."""
+        """Kill this site's bwrap processes.
+
+        A bwrap that is killed while it starts can leave its child waiting for it for ever.
+        """
         import psutil
 
         for process in psutil.process_iter(["name"]):
@@ -129,7 +134,9 @@ class _Confined(HostProcess):
             argv += ["/bin/sh", "-c", 'exec "$@"', "sh", *launch.argv]
             # No environment at all: the sandbox can read its launcher's in /proc/1/environ.
             passed = [arguments, info_writer, wait_for_go]
-            super().__init__(argv, env={}, stdin=launch.stdin, pass_fds=passed)
+            super().__init__(
+                argv, env={}, stdin=launch.stdin, pass_fds=passed, keep_stdin=launch.keep_stdin
+            )
         # A handle on the sandbox's first process. When that is gone, all of them are.
         pid = 0
         with info, contextlib.suppress(ValueError, OSError):
@@ -138,7 +145,7 @@ class _Confined(HostProcess):
         return pid
 
     def _read_unless_killed(self, pipe: int) -> bytes:
-        """If bwrap is killed now, its waiting child keeps the pipe open."""
+        """Read a pipe to its end, or until bwrap dies: its waiting child would keep it open."""
         poll, data = select.poll(), b""
         poll.register(pipe, select.POLLIN)
         while True:

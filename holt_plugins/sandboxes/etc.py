@@ -39,7 +39,10 @@ def arguments(mounts: Sequence[Path]) -> list[str]:
 
 
 def current_copy(host: Path = _HOST) -> Path:
-    """Made anew when one of the entries changes, as resolv.conf does, and otherwise daily."""
+    """The copy of /etc to mount.
+
+    Made anew when one of the entries changes, as resolv.conf does, and otherwise daily.
+    """
     times = [time.time() // _DAY]
     for path in _entries(host):
         with contextlib.suppress(OSError):

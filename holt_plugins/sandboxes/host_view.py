@@ -49,7 +49,10 @@ def share_arguments(
 
 
 def _toolchain_shares(toolchains: Sequence[Path]) -> Iterator[Share]:
-    """At its own path, which its scripts have recorded, and under HOME, where others look."""
+    """Where each toolchain is mounted.
+
+    At its own path, which its scripts have recorded, and under HOME, where others look.
+    """
     for folder in toolchains:
         yield Share(folder, str(folder))
         if folder.is_relative_to(Path.home()) and folder != Path.home():

@@ -10,12 +10,14 @@ from collections.abc import Callable, Mapping, Sequence
 
 import psutil
 
-from holt.api import Agent, Exit, HostProcess, Launch, Sandbox, Share, Site
+from holt.api import Agent, Capabilities, Exit, HostProcess, Launch, Sandbox, Share, Site
 
 _MARK = "HOLT_SANDBOX_MARK"
 
 
 class NoSandbox(Sandbox):
+    capabilities = Capabilities(isolates=False, accepts_image=False, streams_stdin=True)
+
     def __init__(self, site: Site) -> None:
         self._site = site
 
@@ -42,7 +44,9 @@ class _Unconfined(HostProcess):
         env = {"HOME": self._home, "PATH": path, **launch.env, _MARK: mark}
         # `sh` looks the command up on the job's PATH, and exits with 127 if there is none.
         argv = ["/bin/sh", "-c", 'exec "$@"', "sh", *_on_host(launch.argv, launch.shares)]
-        super().__init__(argv, env=env, stdin=launch.stdin, cwd=launch.cwd)
+        super().__init__(
+            argv, env=env, stdin=launch.stdin, cwd=launch.cwd, keep_stdin=launch.keep_stdin
+        )
 
     def wait(self) -> Exit:
         ended = super().wait()

@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 from tests.chaos.run import Run
-from tests.containers import require_docker
+from tests.engine import require_docker
 
 
 def main():

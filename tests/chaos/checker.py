@@ -2,14 +2,12 @@
 
 from collections import Counter
 
-from holt.blackboard.flow import WORK_KINDS
-
 GATES = {"Gate"}
 
 
 def check_record(board, git, goals):
     """`goals` maps the ID of each acknowledged goal to its text."""
-    flows = {workflow.id: board._flow(workflow.id) for workflow in board.workflows()}
+    flows = {workflow.id: board._state(workflow.id) for workflow in board.workflows()}
     findings = [f"goal lost: {each}" for each in goals if each not in flows]
     for flow in flows.values():
         findings += (f"{it} in workflow {flow.workflow.id}" for it in _check_flow(flow))
@@ -27,13 +25,13 @@ def _check_flow(flow):
         yield f"goal {workflow.state} before its retries were spent: {workflow.reason}"
     yield from (f"claim open: {claim.id}" for claim in flow.claims.values() if claim.is_open)
     yield from (f"job open: {job.id}" for job in jobs if job.is_open)
-    grants = Counter((job.claim_id, job.role) for job in jobs if job.kind in WORK_KINDS)
+    grants = Counter((job.claim_id, job.role) for job in jobs if job.kind.is_work)
     yield from (f"grant doubled: {grant}" for grant, count in grants.items() if count > 1)
     results = Counter(node.job_id for node in flow.nodes.values())
     for job in jobs:
         if results[job.id] > 1:
             yield f"result doubled: job {job.id}"
-        elif job.kind in WORK_KINDS and job.state == "done" and not results[job.id]:
+        elif job.kind.is_work and job.state == "done" and not results[job.id]:
             yield f"result lost: job {job.id}"
 
 

@@ -17,7 +17,7 @@ import yaml
 
 from holt.cli.context import AppContext
 from holt.instances.pidfile import wait_until
-from tests import containers
+from tests import engine
 from tests.chaos import checker
 from tests.chaos.victims import SERVICES, Victims, own_ports
 from tests.support import HOLT, QuickProject, check, emit, writer
@@ -76,8 +76,8 @@ class Run:
             "Gate": check(mark + "grep -q final work", max_concurrent=2),
         }
         if self._sandbox == "docker":
-            agents = {name: {**agent, "image": containers.BASE} for name, agent in agents.items()}
-        services = {"services": containers.SERVICES} if self._runtime == "docker" else {}
+            agents = {name: {**agent, "image": engine.BASE} for name, agent in agents.items()}
+        services = {"services": engine.SERVICES} if self._runtime == "docker" else {}
         project.commit(
             {"holt.yml": yaml.safe_dump({"version": "1.0", "agents": agents, **services})}
         )
@@ -138,7 +138,7 @@ class Run:
         assert wait_until(is_acknowledged, PATIENCE), "the instance takes no more goals"
 
     def _until_fewer_open_than(self, limit):
-        link, deadline = self.board._link, time.monotonic() + PATIENCE
+        link, deadline = self.board._connection, time.monotonic() + PATIENCE
 
         def count():
             time.sleep(0.04)
@@ -215,7 +215,7 @@ class Run:
 
     def figures(self):
         with self.project.entered():
-            flows = [self.board._flow(workflow.id) for workflow in self.board.workflows()]
+            flows = [self.board._state(workflow.id) for workflow in self.board.workflows()]
         jobs = [job for flow in flows for job in flow.jobs.values()]
         return {
             "goals acknowledged": len(self.goals),

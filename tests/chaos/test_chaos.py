@@ -8,7 +8,7 @@ import unittest
 from holt.blackboard.records import new_id
 from tests.chaos import checker
 from tests.chaos.run import FAULTS, Run
-from tests.containers import needs_docker
+from tests.engine import needs_docker
 
 
 class Chaos(unittest.TestCase):
@@ -50,7 +50,7 @@ class TheChecker(unittest.TestCase):
         self.redis.hset(key, field, before) if before else self.redis.hdel(key, field)
 
     def test_it_names_each_kind_of_damage(self):
-        flow, git = self.chaos.board._flow(self.goal), self.chaos.project.git
+        flow, git = self.chaos.board._state(self.goal), self.chaos.project.git
         nodes, claim = list(flow.nodes.values()), next(iter(flow.claims.values()))
         self.assert_finds()
         with self.damaged("claim:0", claim, status="pending_exclusive"):

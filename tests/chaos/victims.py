@@ -8,7 +8,7 @@ from unittest import mock
 import psutil
 
 from holt.instances.pidfile import PidFile
-from tests.containers import docker
+from tests.engine import docker
 
 SERVICES = ("supervisor", "pups", "orchestrator", "redis")
 

@@ -3,8 +3,8 @@
 import uuid
 
 from holt.config.loader import load_config
-from holt.jobs.driver import Task
 from holt.jobs.job import Job
+from holt.jobs.outcome import Task
 from holt.jobs.runner import JobRunner
 from holt.workspace.repository import Workspace
 from tests.support import HoltTest
@@ -27,8 +27,8 @@ class JobTest(HoltTest):
         self.log = self.scratch / f"{uuid.uuid4()}.log"
         with self.project.entered():
             config, runner = load_config(self.root), self.runner()
-            runner.store.borrow(self.base)
-            runner.prepare(config.agents["Agent"], lambda text: None)
+            runner.store.import_commit(self.base)
+            runner.prepare(config.agents["Agent"], config, lambda text: None)
             job = Job(
                 id=str(uuid.uuid4()),
                 agent=config.agents["Agent"],

@@ -91,13 +91,13 @@ class Harvest(JobTest):
             result = self.succeed(writer(f"for n in $(seq {count}); do echo $n > f$n; done"))
             with self.project.entered():
                 fetches.write_text("")
-                store.bring_home(*result.refs)
+                store.export_refs(*result.refs)
             self.assertNotIn("git fetch", fetches.read_text())
             self.assertEqual(self.git("show", f"{result.refs[0]}:f{count}"), str(count))
         tree = store.git("mktree", stdin=f"040000 tree {result.tree}\t.git\n".encode())
         store.keep("refs/holt/bad", store.commit(tree, [self.base], "bad", identity_of("A")))
         with self.project.entered(), self.assertRaises(HoltError):
-            store.bring_home("refs/holt/bad")
+            store.export_refs("refs/holt/bad")
         self.assertEqual(self.git("for-each-ref", "refs/holt/bad"), "")
         self.git("fsck", "--connectivity-only")
 

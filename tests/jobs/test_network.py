@@ -7,7 +7,7 @@ import unittest
 
 from holt.api import Driver, Outcome
 from holt.jobs.network.hosts import AllowedHosts
-from tests.containers import BASE, needs_docker
+from tests.engine import BASE, needs_docker
 from tests.jobs.base import JobTest
 from tests.jobs.servers import serve
 from tests.support import HoltTest, check, script, writer

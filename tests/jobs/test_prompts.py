@@ -16,7 +16,7 @@ def review(payload, role="Tests"):
 
 class Compiles(Driver):
     def run(self, bench):
-        self.prompts = compile_prompts(bench)
+        self.prompts = compile_prompts(bench, bench.progress)
         return Outcome(artefact_type="Result")
 
 
@@ -40,7 +40,7 @@ class Prompts(JobTest):
             input_dir=self.input,
         )
         with self.project.entered():
-            self.runner().store.borrow(self.base)
+            self.runner().store.import_commit(self.base)
             outcome = self.runner().run(job, driver=driver, on_progress=said.append).outcome
         self.said = "\n".join(said)
         return driver, outcome

@@ -103,7 +103,7 @@ class BorrowedContent(JobTest):
         )
         self.assertIn("oid sha256:", self.stored(result, "new.bin"))
         with self.project.entered():
-            self.runner().store.bring_home(*result.refs)
+            self.runner().store.export_refs(*result.refs)
         self.git("checkout", "-q", result.commit)
         self.assertEqual((self.root / "new.bin").read_text(), "new\n")
 
@@ -128,5 +128,5 @@ class OtherRepositories(JobTest):
                 vars(self).pop("_runner", None)
                 result = self.succeed(writer("git log >&2; echo x > x"))
                 with self.project.entered():
-                    self.runner().store.bring_home(*result.refs)
+                    self.runner().store.export_refs(*result.refs)
                 self.assertEqual(self.git("show", f"{result.refs[0]}:x"), "x")

@@ -13,9 +13,9 @@ from hypothesis import strategies as st
 
 from holt.api import Agent, Driver, Outcome
 from holt.config.loader import load_config
-from holt.jobs.replacer import Replacer
-from holt.jobs.secrets import Secrets
-from tests.containers import BASE, needs_docker
+from holt.config.secrets import Secrets
+from holt.replacer import Replacer
+from tests.engine import BASE, needs_docker
 from tests.jobs.base import JobTest
 from tests.support import COMMIT, HoltTest, check, emit, writer
 

@@ -27,7 +27,7 @@ class Keeper:
         self._copied_run = ""
 
     def run(self) -> int:
-        """Return the container's exit status once it has died."""
+        """Keep the container running, and return its exit status once it has died."""
         said = ""
         while True:
             try:

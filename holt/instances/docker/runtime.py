@@ -88,7 +88,10 @@ class DockerRuntime(Runtime):
         host.start(service, argv, {**supervision.bare_environment(), **settings()})
 
     def stop(self, instance: Instance) -> None:
-        """Redis has written all that it acknowledged, so even a kill loses nothing."""
+        """Remove the containers and the network.
+
+        Redis has written all that it acknowledged, so even a kill loses nothing.
+        """
         owned = f"{labels.OWNER}={instance._owner}"
         for container in self._engine.containers(owned):
             self._engine.remove_container(container["Id"])

@@ -20,13 +20,16 @@ $HOLT_REDIS_SETTINGS
 END"""
 _PING_REDIS = '"$(command -v redis-cli || command -v valkey-cli)" ping | grep -q PONG'
 _PING_FROM_ORCHESTRATOR = (
-    "from holt.blackboard.service import link_from_environment as link; link().redis.ping()"
+    "from holt.blackboard import daemon; daemon.connect_from_environment().redis.ping()"
 )
 _SECOND = 10**9
 
 
 def name_of(part: str, instance_name: str) -> str:
-    """`part` is `network`, `data`, `redis` or `orchestrator`."""
+    """The engine's name for one part of an instance.
+
+    `part` is `network`, `data`, `redis` or `orchestrator`.
+    """
     return f"holt-{part}-{instance_name}"
 
 

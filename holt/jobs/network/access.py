@@ -29,7 +29,7 @@ class Relay:
 
 
 class NetworkAccess:
-    """Starts nothing until a job has a relay or a list of hosts."""
+    """One job's relays and proxy. Starts nothing until a job has a relay or a list of hosts."""
 
     def __init__(
         self, network: str | Sequence[str], environ: Mapping[str, str], note: Callable[[str], None]

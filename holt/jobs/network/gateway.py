@@ -15,8 +15,8 @@ from typing import Any, TypeVar
 from aiohttp import web
 
 from holt.files import remove
+from holt.jobs.network.egress import Egress, Streams
 from holt.jobs.network.hosts import AllowedHosts
-from holt.jobs.network.outside import Outside, Streams
 from holt.jobs.network.proxy import HostProxy
 from holt.jobs.network.relay import KeyRelay
 
@@ -31,8 +31,11 @@ _SILENT = logging.Logger(__name__, logging.CRITICAL)
 
 
 class Gateway:
-    """Each service listens on a Unix socket, for `Launch.forwards`, and on the same port of the
-    host's loopback, for sandboxes that share the host's network."""
+    """Serves a job's relays and proxy.
+
+    Each service listens on a Unix socket, for `Launch.forwards`, and on the same port of the host's
+    loopback, for sandboxes that share the host's network.
+    """
 
     def __init__(
         self, environ: Mapping[str, str], allowed: AllowedHosts, note: Callable[[str], None]
@@ -47,11 +50,11 @@ class Gateway:
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, name="gateway", daemon=True)
         self._thread.start()
-        self._outside = self._call(_outside(environ))
-        self._proxy = HostProxy(self._outside, allowed, note)
+        self._egress = self._call(_egress(environ))
+        self._proxy = HostProxy(self._egress, allowed, note)
 
     def open_relay(self, upstream: str, secret: str, dummy: str) -> int:
-        relay = KeyRelay(self._outside, upstream, secret, dummy, self._note)
+        relay = KeyRelay(self._egress, upstream, secret, dummy, self._note)
         return self._call(self._listen(self._call(self._http(relay))))
 
     def open_proxy(self) -> int:
@@ -122,8 +125,8 @@ class Gateway:
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
-        await self._outside.close()
+        await self._egress.close()
 
 
-async def _outside(environ: Mapping[str, str]) -> Outside:
-    return Outside(environ)
+async def _egress(environ: Mapping[str, str]) -> Egress:
+    return Egress(environ)

@@ -7,7 +7,10 @@ _WEB_PORTS = (80, 443)
 
 
 class AllowedHosts:
-    """An entry is `name` or `*.name`, for the web's two ports, or either with `:port`."""
+    """The hosts that a job may reach.
+
+    An entry is `name` or `*.name`, for the web's two ports, or either with `:port`.
+    """
 
     def __init__(self, entries: Iterable[str]) -> None:
         self._rules: set[tuple[str, int]] = set()

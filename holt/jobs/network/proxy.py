@@ -9,16 +9,16 @@ from collections.abc import Callable
 from aiohttp import web
 from yarl import URL
 
+from holt.jobs.network.egress import Egress, Streams, Unreachable
 from holt.jobs.network.hosts import AllowedHosts, as_entry
-from holt.jobs.network.outside import Outside, Streams, Unreachable
 
 _CONNECT = re.compile(rb"CONNECT (\S{1,255}):(\d{1,5}) HTTP/1\.[01]\r\n")
 _HOST_NAME = re.compile(r"[A-Za-z0-9_.-]+")
 
 
 class HostProxy:
-    def __init__(self, outside: Outside, allowed: AllowedHosts, note: Callable[[str], None]):
-        self._outside = outside
+    def __init__(self, egress: Egress, allowed: AllowedHosts, note: Callable[[str], None]):
+        self._egress = egress
         self._allowed = allowed
         self._note = note
 
@@ -38,7 +38,7 @@ class HostProxy:
             writer.write(_answer("403 Forbidden", refusal))
             return
         try:
-            server = await self._outside.connect(host, port)
+            server = await self._egress.connect(host, port)
         except Unreachable as error:
             writer.write(_answer("502 Bad Gateway", self._unreachable(host, port, error)))
             return
@@ -52,7 +52,7 @@ class HostProxy:
         if refusal := self._refusal(url.raw_host, url.port):
             return web.Response(status=403, text=f"holt: {refusal}\n")
         try:
-            return await self._outside.pass_on(request, url, request.headers, {})
+            return await self._egress.pass_on(request, url, request.headers, {})
         except Unreachable as error:
             problem = self._unreachable(url.raw_host, url.port, error)
             return web.Response(status=502, text=f"holt: {problem}\n")
@@ -60,7 +60,7 @@ class HostProxy:
     async def to_loopback(self, client: Streams, port: int) -> None:
         """Lead to a listed port of this machine, whatever protocol it speaks."""
         try:
-            await _join(client, await self._outside.connect("localhost", port))
+            await _join(client, await self._egress.connect("localhost", port))
         except Unreachable as error:
             self._unreachable("localhost", port, error)
 

@@ -7,7 +7,7 @@ from aiohttp import web
 from multidict import CIMultiDict
 from yarl import URL
 
-from holt.jobs.network.outside import Outside, Unreachable
+from holt.jobs.network.egress import Egress, Unreachable
 
 # In any other header, the API might store the key or quote it back.
 _CARRIES_A_KEY = re.compile(r"authorization|.*(key|token)", re.IGNORECASE)
@@ -16,9 +16,9 @@ _SHORTEST_TO_HIDE = 8
 
 class KeyRelay:
     def __init__(
-        self, outside: Outside, upstream: str, secret: str, dummy: str, note: Callable[[str], None]
+        self, egress: Egress, upstream: str, secret: str, dummy: str, note: Callable[[str], None]
     ) -> None:
-        self._outside = outside
+        self._egress = egress
         self._upstream = URL(upstream)
         self._secret = secret
         self._dummy = dummy
@@ -39,7 +39,7 @@ class KeyRelay:
         headers["Accept-Encoding"] = "identity"  # the answer is searched for the key
         url = URL(f"{self._upstream.origin()}{request.rel_url.raw_path_qs}", encoded=True)
         try:
-            return await self._outside.pass_on(request, url, headers, self._hide)
+            return await self._egress.pass_on(request, url, headers, self._hide)
         except Unreachable as error:
             problem = f"cannot reach {self._upstream.origin()}: {error}"
             problem = problem.replace(self._secret, self._dummy) if self._hide else problem
@@ -52,6 +52,6 @@ class KeyRelay:
 
 
 def _error(status: int, message: str) -> web.Response:
-    """In the shape that model APIs use, so that the agent's program shows the message."""
+    """An error reply shaped like a model API's, so that the agent's program shows the message."""
     error = {"type": "relay_error", "message": f"holt's relay: {message}"}
     return web.json_response({"type": "error", "error": error}, status=status)

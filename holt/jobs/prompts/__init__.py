@@ -2,15 +2,13 @@
 
 import contextlib
 import shutil
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from holt.jobs.prompts.layers import system_prompt
 from holt.jobs.prompts.request import user_prompt
-
-if TYPE_CHECKING:
-    from holt.jobs.workbench import Workbench
+from holt.jobs.prompts.source import PromptSource
 
 
 @dataclass(frozen=True)
@@ -32,6 +30,6 @@ def keep_prompts(folder: Path, stem: Path) -> None:
             shutil.copyfile(folder / name, f"{stem}.{name}")
 
 
-def compile_prompts(bench: "Workbench") -> Prompts:
-    """Raises `HoltError` for a role that neither holt nor the project defines."""
-    return Prompts(system_prompt(bench), user_prompt(bench))
+def compile_prompts(bench: PromptSource, note: Callable[[str], None]) -> Prompts:
+    """Make a job's prompts. Raises `HoltError` for an unknown role."""
+    return Prompts(system_prompt(bench, note), user_prompt(bench))

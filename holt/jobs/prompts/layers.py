@@ -1,17 +1,13 @@
 """The system prompt: layers chosen by the job, each of which a project may replace."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from holt.config.yaml_file import suggestion
 from holt.errors import HoltError
 from holt.jobs.prompts.request import context_files
-from holt.text import decode
-
-if TYPE_CHECKING:
-    from holt.jobs.workbench import Workbench
+from holt.jobs.prompts.source import PromptSource
+from holt.text import decode, suggestion
 
 OVERRIDES = ".holt/prompts/"
 MAX_LAYER_BYTES = 256 * 1024
@@ -23,7 +19,7 @@ _VARIABLE = re.compile(r"\{\{\s*\.(\w+)\s*\}\}")
 class _Library:
     """Holt's layers under the project's. Those come from the base, which no agent wrote."""
 
-    def __init__(self, bench: "Workbench") -> None:
+    def __init__(self, bench: PromptSource) -> None:
         self._bench = bench
         paths = (path for path in bench.list_files(at_base=True) if path.startswith(OVERRIDES))
         self._overridden = {path.removeprefix(OVERRIDES) for path in paths}
@@ -46,9 +42,9 @@ class _Library:
         return re.sub("\r\n?", "\n", decode(data))
 
 
-def system_prompt(bench: "Workbench") -> str:
+def system_prompt(bench: PromptSource, note: Callable[[str], None]) -> str:
     library = _Library(bench)
-    mode = _mode(bench, library)
+    mode = _mode(bench, library, note)
     role = _role(bench, library, mode)
     variables = {
         "WorkingDir": bench.workdir,
@@ -68,7 +64,7 @@ def system_prompt(bench: "Workbench") -> str:
     return "\n\n".join(text.strip() for text in layers if text.strip()) + "\n"
 
 
-def _layer_names(bench: "Workbench", mode: str, role: str) -> Iterator[str]:
+def _layer_names(bench: PromptSource, mode: str, role: str) -> Iterator[str]:
     yield "contracts/common.md"
     yield "contracts/writer.md" if bench.is_writer else "contracts/reader.md"
     if bench.task.claim_type == "review":
@@ -81,21 +77,21 @@ def _layer_names(bench: "Workbench", mode: str, role: str) -> Iterator[str]:
     yield f"modes/{mode}/overlays/{role}.md"
 
 
-def _chosen(bench: "Workbench", given: str, option: str) -> str:
+def _chosen(bench: PromptSource, given: str, option: str) -> str:
     return str(given or bench.agent.options.get(option, "")).strip().lower()
 
 
-def _mode(bench: "Workbench", library: _Library) -> str:
+def _mode(bench: PromptSource, library: _Library, note: Callable[[str], None]) -> str:
     mode = _chosen(bench, bench.task.mode, "prompt_mode")
     if not mode:
         return "review" if bench.task.claim_type == "review" else "solve"
     # Not an error: a bundle may give its own meaning to a mode.
     if mode not in (known := library.choices(r"modes/([^/]+)/.+\.md")):
-        bench._note_once(f"mode '{mode}' adds nothing to the prompt{suggestion(mode, known)}")
+        note(f"mode '{mode}' adds nothing to the prompt{suggestion(mode, known)}")
     return mode
 
 
-def _role(bench: "Workbench", library: _Library, mode: str) -> str:
+def _role(bench: PromptSource, library: _Library, mode: str) -> str:
     usual = "developer" if bench.is_writer and mode not in ("review", "plan") else "default"
     role = _chosen(bench, bench.task.role, "prompt_role") or usual
     known = library.choices(r"roles/([^/]+)\.md")

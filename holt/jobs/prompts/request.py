@@ -3,19 +3,16 @@
 import hashlib
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from holt.blackboard.records import CODE_COMMIT, Artefact, is_approval
+from holt.jobs.prompts.source import PromptSource
 from holt.text import printable, readable
-
-if TYPE_CHECKING:
-    from holt.jobs.workbench import Workbench
 
 MAX_QUOTED = 100_000
 MAX_LISTED_FILES = 200
 
 
-def user_prompt(bench: "Workbench") -> str:
+def user_prompt(bench: PromptSource) -> str:
     sections = {
         "Goal": [bench.task.goal.strip()],
         "Background": _background(bench),
@@ -28,14 +25,14 @@ def user_prompt(bench: "Workbench") -> str:
     return "\n\n".join(f"# {title}\n\n{text}" for title, text in texts.items() if text) + "\n"
 
 
-def context_files(bench: "Workbench") -> list[str]:
+def context_files(bench: PromptSource) -> list[str]:
     """The files in the input's `context` folder, at any depth, relative to it."""
     folder = bench.input_dir / "context"
     paths = (path for path in folder.rglob("*") if path.is_file())
     return sorted(printable(str(path.relative_to(folder))).replace("\n", "\\n") for path in paths)
 
 
-def _background(bench: "Workbench") -> Iterator[str]:
+def _background(bench: PromptSource) -> Iterator[str]:
     task = bench.task
     shown_elsewhere = {each.id for each in (task.target, *task.feedback) if each}
     for artefact in task.context:
@@ -46,13 +43,13 @@ def _background(bench: "Workbench") -> Iterator[str]:
             yield _shown(bench, artefact)
 
 
-def _answers(bench: "Workbench") -> Iterator[str]:
+def _answers(bench: PromptSource) -> Iterator[str]:
     for artefact in bench.task.context:
         if artefact.structural_type == "Answer":
             yield _quoted(bench, readable(artefact.payload))
 
 
-def _subject(bench: "Workbench") -> Iterator[str]:
+def _subject(bench: PromptSource) -> Iterator[str]:
     task = bench.task
     if task.target and readable(task.target.payload) != task.goal:
         yield _shown(bench, task.target)
@@ -60,7 +57,7 @@ def _subject(bench: "Workbench") -> Iterator[str]:
         yield "## The whole change since the work began\n\n" + _quoted(bench, diff, "diff")
 
 
-def _feedback(bench: "Workbench") -> Iterator[str]:
+def _feedback(bench: PromptSource) -> Iterator[str]:
     if bench.task.feedback:
         yield (
             "Your last version was sent back. Start from where it ended, and settle each point "
@@ -70,7 +67,7 @@ def _feedback(bench: "Workbench") -> Iterator[str]:
         yield _shown(bench, review)
 
 
-def _files(bench: "Workbench") -> Iterator[str]:
+def _files(bench: PromptSource) -> Iterator[str]:
     if (bench.input_dir / "spec.yaml").is_file():
         yield (
             f"{bench.input_path}/spec.yaml describes this run. Holt makes manifest.json and "
@@ -84,7 +81,7 @@ def _files(bench: "Workbench") -> Iterator[str]:
         yield f"In {bench.input_path}/context:\n\n" + "\n".join(lines)
 
 
-def _shown(bench: "Workbench", artefact: Artefact) -> str:
+def _shown(bench: PromptSource, artefact: Artefact) -> str:
     title = " ".join(f"## {artefact.type} from {artefact.produced_by_role}".split())
     payload = readable(artefact.payload)
     if artefact.type == CODE_COMMIT and payload.isalnum():
@@ -92,8 +89,8 @@ def _shown(bench: "Workbench", artefact: Artefact) -> str:
     return f"{title}\n\n{_quoted(bench, payload)}"
 
 
-def _quoted(bench: "Workbench", text: str, language: str = "") -> str:
-    """In a fence that the text cannot close. What is too long goes to a file as well."""
+def _quoted(bench: PromptSource, text: str, language: str = "") -> str:
+    """Put text in a fence that it cannot close. What is too long goes to a file as well."""
     note = ""
     if len(text) > MAX_QUOTED:
         data = text.encode(errors="replace")

@@ -4,27 +4,27 @@ Nothing here reads a clock, a file or a socket. Every rule looks at the state ra
 what just happened, so a report that is repeated or late changes nothing.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
+from holt.blackboard import messages
 from holt.orchestrator.rules import claims, ending, joins, leases, limits, people, results
 from holt.orchestrator.rules.turn import Turn
 
-Message = Mapping[str, Any]
-_HANDLERS: dict[str, Callable[[Turn, Message], None]] = {
-    "posted": results.on_posted,
-    "job_started": leases.on_started,
-    "job_interrupted": leases.on_interrupted,
-    "job_finished": results.on_finished,
-    "pup_started": leases.on_new_pup,
-    "request": people.on_request,
+_HANDLERS: dict[type, Callable[[Turn, Any], None]] = {
+    messages.Posted: results.on_posted,
+    messages.JobStarted: leases.on_started,
+    messages.JobInterrupted: leases.on_interrupted,
+    messages.JobFinished: results.on_finished,
+    messages.PupStarted: leases.on_new_pup,
+    messages.Request: people.on_request,
 }
 
 
-def step(turn: Turn, message: Message) -> None:
+def step(turn: Turn, message: messages.Message) -> None:
     limits.adopt_defaults(turn)
-    _HANDLERS[message["kind"]](turn, message)
-    while turn.flow.workflow.is_open and _advance(turn):
+    _HANDLERS[type(message)](turn, message)
+    while turn.state.workflow.is_open and _advance(turn):
         pass
     limits.allot(turn)
     people.note_waiting(turn)

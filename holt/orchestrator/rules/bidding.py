@@ -2,33 +2,35 @@
 
 from collections.abc import Container
 
-from holt.blackboard.flow import Node
 from holt.blackboard.records import Claim
+from holt.blackboard.state import JobKind, Node
 from holt.config.model import Agent, fixed_bid
 from holt.orchestrator.rules import lineage
 from holt.orchestrator.rules.turn import Turn
 
 
 def invite(turn: Turn, claim: Claim, reviewers: Container[str]) -> None:
-    """`reviewers` are not asked: their bid is `review`."""
-    target = turn.flow.nodes[claim.artefact_id]
+    """Collect every agent's bid on a claim. Those of `reviewers` are `review`, unasked."""
+    target = turn.state.nodes[claim.artefact_id]
     for agent in turn.config.agents.values():
         if agent.name in reviewers:
             _place(turn, claim, agent.name, "review")
         elif agent.bid_script:
-            start = lineage.start_commit(turn.flow, target)
-            turn.add_job("bid", agent.name, claim_id=claim.id, target_id=target.id, start=start)
+            start = lineage.start_commit(turn.state, target)
+            turn.add_job(
+                JobKind.BID, agent.name, claim_id=claim.id, target_id=target.id, start=start
+            )
         else:
             _place(turn, claim, agent.name, _fixed(agent, target))
 
 
 def on_script_bid(turn: Turn, claim: Claim, role: str, bid: str, problem: str) -> None:
-    """`bid` is empty if the script failed. Without a fallback, so does the claim."""
+    """Record a bid script's answer. If it failed, use the fixed bid or else fail the claim."""
     agent = turn.config.agents[role]
     if bid:
         _place(turn, claim, role, bid)
     elif agent.bidding_strategy or agent.bids:
-        _place(turn, claim, role, _fixed(agent, turn.flow.nodes[claim.artefact_id]))
+        _place(turn, claim, role, _fixed(agent, turn.state.nodes[claim.artefact_id]))
     else:
         turn.fail("BidFailed", f"{role}'s bid script failed: {problem}", claim.artefact_id)
 

@@ -3,13 +3,11 @@
 from collections.abc import Container, Sequence
 from typing import Any
 
-from holt.blackboard.flow import JobRecord, Node
 from holt.blackboard.records import CODE_COMMIT, Claim
+from holt.blackboard.state import OBJECTION, JobKind, JobRecord, JobState, Node
 from holt.config.model import PEOPLE_STAGE
 from holt.orchestrator.rules import bidding, lineage
 from holt.orchestrator.rules.turn import Turn
-
-OBJECTION = "objection"  # the `job_id` of a Review that holt wrote itself
 
 
 def open_claim(turn: Turn, target: Node, reviewers: Container[str] = ()) -> None:
@@ -17,12 +15,12 @@ def open_claim(turn: Turn, target: Node, reviewers: Container[str] = ()) -> None
 
 
 def reviewers_of(turn: Turn, works: Sequence[Node]) -> set[str]:
-    """Those who bid to review any version of these artefacts."""
+    """The agents who bid to review any version of these artefacts."""
     threads = {work.logical_id for work in works}
     return {
         role
-        for claim in turn.flow.claims.values()
-        if turn.flow.nodes[claim.artefact_id].logical_id in threads
+        for claim in turn.state.claims.values()
+        if turn.state.nodes[claim.artefact_id].logical_id in threads
         for role in bidding.bidders(claim, "review")
     }
 
@@ -48,10 +46,10 @@ def announce_verdict(turn: Turn, target_id: str, review: Node, payload: str) -> 
 
 def advance(turn: Turn, claim: Claim) -> bool:
     """Take the claim's next step, unless it waits for a job. Return whether it moved."""
-    jobs = turn.flow.jobs_of(claim)
+    jobs = turn.state.jobs_of(claim)
     if any(job.is_pending for job in jobs):
         return False
-    failed = [job for job in jobs if job.state == "failed" and job.kind != "bid"]
+    failed = [job for job in jobs if job.state is JobState.FAILED and job.kind is not JobKind.BID]
     if failed:
         halt(turn, claim, f"{failed[0].role} failed: {failed[0].reason}")
     elif claim.status == "pending_assignment":
@@ -66,18 +64,18 @@ def advance(turn: Turn, claim: Claim) -> bool:
 
 
 def _next_phase(turn: Turn, claim: Claim) -> None:
-    is_terminal = turn.flow.nodes[claim.artefact_id].structural_type == "Terminal"
+    is_terminal = turn.state.nodes[claim.artefact_id].structural_type == "Terminal"
     workers_wanted = not (is_terminal or _is_candidate(turn, claim))
     parallel, exclusive = bidding.bidders(claim, "claim"), bidding.bidders(claim, "exclusive")
     if reviewers := _next_reviewers(turn, claim):
         claim.granted_review_agents += reviewers
-        grant(turn, claim, "review", reviewers)
+        grant(turn, claim, JobKind.REVIEW, reviewers)
     elif workers_wanted and parallel and not claim.granted_parallel_agents:
         claim.status, claim.granted_parallel_agents = "pending_parallel", parallel
-        grant(turn, claim, "claim", parallel)
+        grant(turn, claim, JobKind.CLAIM, parallel)
     elif workers_wanted and exclusive and not claim.granted_exclusive_agent:
         claim.status, claim.granted_exclusive_agent = "pending_exclusive", exclusive[0]
-        grant(turn, claim, "exclusive", exclusive[:1])
+        grant(turn, claim, JobKind.EXCLUSIVE, exclusive[:1])
     else:
         claim.status = "complete"
 
@@ -86,7 +84,7 @@ def _next_reviewers(turn: Turn, claim: Claim) -> list[str]:
     """The cheapest stage that has yet to run: scripts, then models, then people."""
     done = set(claim.granted_review_agents)
     if _is_candidate(turn, claim):
-        done |= passed_by(turn, turn.flow.nodes[claim.artefact_id].tree)
+        done |= passed_by(turn, turn.state.nodes[claim.artefact_id].tree)
     stages = {
         role: turn.config.agents[role].review_stage
         for role in bidding.bidders(claim, "review")
@@ -98,14 +96,15 @@ def _next_reviewers(turn: Turn, claim: Claim) -> list[str]:
 
 
 def _can_wait_for_candidate(turn: Turn, claim: Claim) -> bool:
-    """A commit with leftovers is never the result, so its gates will all see the candidate.
+    """Whether people's review of a commit can be put off until the final candidate.
 
-    People are spared the first look, unless it is what lets another agent build on the commit.
+    A commit with uncommitted work on top is never the result, so they would be asked twice. It
+    cannot wait if another agent would build on the commit.
     """
-    work = turn.flow.nodes[claim.artefact_id]
+    work = turn.state.nodes[claim.artefact_id]
     has_takers = any(bid in ("claim", "exclusive") for bid in claim.bids.values())
     has_joins = any(agent.synchronize for agent in turn.config.agents.values())
-    is_partial = work.type == CODE_COMMIT and work.wrote and lineage.has_leftovers(work)
+    is_partial = work.type == CODE_COMMIT and work.wrote and lineage.has_uncommitted(work)
     return is_partial and not (has_takers or has_joins)
 
 
@@ -113,20 +112,22 @@ def passed_by(turn: Turn, tree: str) -> set[str]:
     """The gates whose latest word on exactly this tree, offered as code, was an approval."""
     latest = {
         job.role: review.approves
-        for job, review in turn.flow.verdicts()
-        if review.tree == tree and turn.flow.nodes[job.target_id].type == CODE_COMMIT
+        for job, review in turn.state.verdicts()
+        if review.tree == tree and turn.state.nodes[job.target_id].type == CODE_COMMIT
     }
     return {role for role, approves in latest.items() if approves}
 
 
 def _is_candidate(turn: Turn, claim: Claim) -> bool:
-    return turn.flow.candidate is not None and turn.flow.candidate.artefact_id == claim.artefact_id
+    return (
+        turn.state.candidate is not None and turn.state.candidate.artefact_id == claim.artefact_id
+    )
 
 
 def _rejections(turn: Turn, claim: Claim, jobs: Sequence[JobRecord]) -> list[Node]:
-    reviews = [turn.flow.nodes[job.result_id] for job in jobs if job.kind == "review"]
+    reviews = [turn.state.nodes[job.result_id] for job in jobs if job.kind is JobKind.REVIEW]
     if not claim.bids:  # nobody was invited, so it may be one that holt itself refused
-        nodes = turn.flow.nodes.values()
+        nodes = turn.state.nodes.values()
         reviews += [
             it for it in nodes if it.job_id == OBJECTION and claim.artefact_id in it.sources
         ]
@@ -135,11 +136,11 @@ def _rejections(turn: Turn, claim: Claim, jobs: Sequence[JobRecord]) -> list[Nod
 
 def _reject(turn: Turn, claim: Claim, reviews: Sequence[Node]) -> None:
     reviewers = ", ".join(review.role for review in reviews)
-    rejected = turn.flow.nodes[claim.artefact_id]
+    rejected = turn.state.nodes[claim.artefact_id]
     work = rejected
-    if turn.flow.candidate and _is_candidate(turn, claim):
+    if turn.state.candidate and _is_candidate(turn, claim):
         # No agent made the candidate, so it goes back to whoever wrote last.
-        work = turn.flow.nodes[turn.flow.candidate.tip_ids[-1]]
+        work = turn.state.nodes[turn.state.candidate.tip_ids[-1]]
     limit = turn.renewed(turn.config.max_review_iterations)
     if work.role not in turn.config.agents:
         reason = f"{reviewers} rejected {work.type}, and no agent made it, so none can rework it"
@@ -175,25 +176,25 @@ def send_back(
         target_agent_role=work.role,
         iteration=work.version,
     )
-    grant(turn, claim, "exclusive", [work.role], start=start or work.commit)
+    grant(turn, claim, JobKind.EXCLUSIVE, [work.role], start=start or work.commit)
 
 
 def add_claim(turn: Turn, target: Node, **fields: Any) -> Claim:
     claim = Claim(id=turn.new_id(), artefact_id=target.id, **fields)
-    turn.flow.claims[claim.id] = claim
+    turn.state.claims[claim.id] = claim
     turn.emit("claim_created", **claim.as_dict())
     return claim
 
 
-def grant(turn: Turn, claim: Claim, kind: str, roles: Sequence[str], **fields: Any) -> None:
-    """`fields` go to each job, over the usual ones."""
-    flow, target = turn.flow, turn.flow.nodes[claim.artefact_id]
+def grant(turn: Turn, claim: Claim, kind: JobKind, roles: Sequence[str], **fields: Any) -> None:
+    """Give each role a job on a claim. `fields` go to each job, over the usual ones."""
+    state, target = turn.state, turn.state.nodes[claim.artefact_id]
     extra_ids = [*claim.additional_context_ids, *fields.get("cited_ids", ())]
     for role in roles:
         usual = {
-            "context_ids": lineage.context_chain(flow, target, extra_ids),
+            "context_ids": lineage.context_chain(state, target, extra_ids),
             "feedback_ids": list(claim.additional_context_ids),
-            "start": lineage.start_commit(flow, target),
+            "start": lineage.start_commit(state, target),
         }
         turn.add_job(kind, role, claim_id=claim.id, target_id=target.id, **{**usual, **fields})
         turn.emit(
@@ -207,5 +208,5 @@ def grant(turn: Turn, claim: Claim, kind: str, roles: Sequence[str], **fields: A
 
 def halt(turn: Turn, claim: Claim, reason: str) -> None:
     """End a claim in such a way that `resume` can take it up again."""
-    turn.flow.halted[claim.id] = claim.status
+    turn.state.halted[claim.id] = claim.status
     claim.status, claim.termination_reason = "terminated", reason

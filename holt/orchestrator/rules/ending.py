@@ -1,10 +1,8 @@
 """How a workflow ends: one candidate, every gate on exactly that tree, then the branch."""
 
-from collections.abc import Mapping
-from typing import Any
-
-from holt.blackboard.flow import Candidate, JobRecord, Node
+from holt.blackboard.messages import JobFinished
 from holt.blackboard.records import CODE_COMMIT, GOAL, ORCHESTRATOR
+from holt.blackboard.state import Candidate, JobKind, JobRecord, Node
 from holt.config.model import fixed_bid
 from holt.orchestrator.rules import claims, lineage
 from holt.orchestrator.rules.turn import Turn
@@ -12,13 +10,13 @@ from holt.orchestrator.rules.turn import Turn
 
 def advance(turn: Turn) -> bool:
     """Take the next step towards the end, once all else is done. Return whether it moved."""
-    flow = turn.flow
-    if not flow.nodes or turn.open_claims() or any(job.is_pending for job in flow.jobs.values()):
+    state = turn.state
+    if not state.nodes or turn.open_claims() or any(job.is_pending for job in state.jobs.values()):
         return False
-    tips = lineage.tips(flow)
-    candidate = flow.candidate
-    if flow.failures:
-        finish(turn, "failed", flow.failures[0])
+    tips = lineage.tips(state)
+    candidate = state.candidate
+    if state.failures:
+        finish(turn, "failed", state.failures[0])
     elif _nobody_took_the_goal(turn):
         finish(turn, "unclaimed", "no agent bid to work on the goal")
     elif not tips:
@@ -32,29 +30,29 @@ def advance(turn: Turn) -> bool:
     elif candidate.artefact_id and not _was_approved(turn, candidate):
         finish(turn, "failed", "the gates did not approve the result")
     else:
-        turn.add_job("deliver", ORCHESTRATOR, start=candidate.commit)
+        turn.add_job(JobKind.DELIVER, ORCHESTRATOR, start=candidate.commit)
     return True
 
 
-def on_host_job(turn: Turn, job: JobRecord, message: Mapping[str, Any]) -> None:
-    flow, candidate = turn.flow, turn.flow.candidate
-    if failure := message.get("failure"):
+def on_host_job(turn: Turn, job: JobRecord, message: JobFinished) -> None:
+    state, candidate = turn.state, turn.state.candidate
+    if failure := message.failure:
         job.reason = failure["reason"]
-        kind = "MergeFailed" if job.kind == "merge" else "DeliveryFailed"
-        turn.fail(kind, job.reason, flow.workflow.id)
-    elif job.kind == "merge" and candidate:
-        candidate.commit, candidate.tree = message["commit"], message["tree"]
-        candidate.differs_from_base = message["differs_from_base"]
+        kind = "MergeFailed" if job.kind is JobKind.MERGE else "DeliveryFailed"
+        turn.fail(kind, job.reason, state.workflow.id)
+    elif job.kind is JobKind.MERGE and candidate:
+        candidate.commit, candidate.tree = message.commit, message.tree
+        candidate.differs_from_base = message.differs_from_base
     else:
-        flow.workflow.branch, flow.workflow.commit = message["branch"], message["commit"]
+        state.workflow.branch, state.workflow.commit = message.branch, message.commit
         # Something posted meanwhile may have set the team to work again.
-        settled = not turn.open_claims() and not flow.failures
-        if settled and candidate and candidate.tip_ids == [tip.id for tip in lineage.tips(flow)]:
-            finish(turn, "succeeded", message.get("warning", ""))
+        settled = not turn.open_claims() and not state.failures
+        if settled and candidate and candidate.tip_ids == [tip.id for tip in lineage.tips(state)]:
+            finish(turn, "succeeded", message.warning)
 
 
 def finish(turn: Turn, state: str, reason: str = "") -> None:
-    workflow = turn.flow.workflow
+    workflow = turn.state.workflow
     workflow.state, workflow.reason, workflow.ended_at_ms = state, reason, turn.now_ms
     turn.emit(
         "workflow_finished",
@@ -67,31 +65,32 @@ def finish(turn: Turn, state: str, reason: str = "") -> None:
 
 
 def _finish_unchanged(turn: Turn) -> None:
-    turn.flow.workflow.branch = turn.flow.workflow.commit = None  # a revision may have undone all
+    turn.state.workflow.branch = turn.state.workflow.commit = None  # a revision may have undone all
     finish(turn, "succeeded", "no file was changed")
 
 
 def reopen(turn: Turn) -> None:
-    workflow = turn.flow.workflow
+    workflow = turn.state.workflow
     if not workflow.is_open:
         workflow.state, workflow.reason, workflow.ended_at_ms = "running", "", None
         turn.emit("workflow_resumed", workflow_id=workflow.id)
 
 
 def _nobody_took_the_goal(turn: Turn) -> bool:
-    flow = turn.flow
-    root = flow.nodes.get(flow.workflow.id)
-    wanted = (
-        ("claim", "exclusive") if root and root.type == GOAL else ("claim", "exclusive", "review")
-    )
-    return bool(flow.claims) and not any(job.kind in wanted for job in flow.jobs.values())
+    """Whether no agent worked. Reviewing counts as work on anything but a goal."""
+    state = turn.state
+    root = state.nodes.get(state.workflow.id)
+    kinds = {job.kind for job in state.jobs.values() if job.kind.is_work}
+    if root and root.type == GOAL:
+        kinds.discard(JobKind.REVIEW)
+    return bool(state.claims) and not kinds
 
 
 def _form_candidate(turn: Turn, tips: list[Node]) -> None:
-    candidate = turn.flow.candidate = Candidate(tip_ids=[tip.id for tip in tips])
+    candidate = turn.state.candidate = Candidate(tip_ids=[tip.id for tip in tips])
     commits = list(dict.fromkeys(tip.commit for tip in tips))
     if len(commits) > 1:
-        turn.add_job("merge", ORCHESTRATOR, tips=commits)
+        turn.add_job(JobKind.MERGE, ORCHESTRATOR, tips=commits)
     else:
         candidate.commit, candidate.tree = tips[0].commit, tips[0].tree
         candidate.differs_from_base = tips[0].differs_from_base
@@ -110,13 +109,16 @@ def _gates_remain(turn: Turn, candidate: Candidate) -> bool:
 
 
 def _may_want(turn: Turn, role: str, candidate: Candidate) -> bool:
-    """Unless its bid script has seen this very tree, and never wanted to review the work."""
-    flow = turn.flow
+    """Whether an agent with a bid script might review the candidate.
+
+    It would not if its script has seen this very tree, and never bid to review the work.
+    """
+    state = turn.state
     bids = [
-        flow.claims[job.claim_id].bids.get(role)
-        for job in flow.jobs.values()
-        if (job.kind, job.role) == ("bid", role)
-        and _is_commit_of(flow.nodes[job.target_id], candidate.tree)
+        state.claims[job.claim_id].bids.get(role)
+        for job in state.jobs.values()
+        if (job.kind, job.role) == (JobKind.BID, role)
+        and _is_commit_of(state.nodes[job.target_id], candidate.tree)
     ]
     return not bids or "review" in bids or role in _gates_of_tips(turn, candidate)
 
@@ -126,8 +128,11 @@ def _is_commit_of(node: Node, tree: str) -> bool:
 
 
 def _gates_of_tips(turn: Turn, candidate: Candidate) -> set[str]:
-    """These get no choice, since a bid script may not know a merge or leftovers for its work."""
-    tips = (turn.flow.nodes[each] for each in candidate.tip_ids)
+    """The agents who reviewed the work in a candidate, and so must review the candidate.
+
+    Their bid scripts are not asked, since a script may not recognise a merge as that work.
+    """
+    tips = (turn.state.nodes[each] for each in candidate.tip_ids)
     return claims.reviewers_of(turn, [tip for tip in tips if tip.type == CODE_COMMIT])
 
 
@@ -150,5 +155,5 @@ def _offer_to_gates(turn: Turn, candidate: Candidate) -> None:
 def _was_approved(turn: Turn, candidate: Candidate) -> bool:
     return any(
         claim.artefact_id == candidate.artefact_id and claim.status == "complete"
-        for claim in turn.flow.claims.values()
+        for claim in turn.state.claims.values()
     )

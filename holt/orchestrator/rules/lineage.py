@@ -2,39 +2,38 @@
 
 from collections.abc import Iterable
 
-from holt.blackboard.flow import Flow, Node
+from holt.blackboard.state import ATTACHMENT, Node, WorkflowState
 
 _DEPTH = 10
 _CONTEXT_TYPES = ("Standard", "Question", "Answer", "Review")
-ATTACHMENT = "attachment"  # the `job_id` of what was posted together with the goal
 
 
-def context_chain(flow: Flow, target: Node, extra_ids: Iterable[str]) -> list[str]:
+def context_chain(state: WorkflowState, target: Node, extra_ids: Iterable[str]) -> list[str]:
     """The newest version of each ancestor, oldest first. The goal is there at any depth."""
     threads: dict[str, list[Node]] = {}
-    for node in flow.nodes.values():
+    for node in state.nodes.values():
         threads.setdefault(node.logical_id, []).append(node)
     reached = {
         node.logical_id
-        for node in flow.nodes.values()
-        if node is not target and (node.id == flow.workflow.id or node.job_id == ATTACHMENT)
+        for node in state.nodes.values()
+        if node is not target and (node.id == state.workflow.id or node.job_id == ATTACHMENT)
     }
     level = [*target.sources, *extra_ids]
     for _ in range(_DEPTH):
-        found = {flow.nodes[each].logical_id for each in level if each in flow.nodes} - reached
+        found = {state.nodes[each].logical_id for each in level if each in state.nodes} - reached
         reached |= found
         # Every version's sources, since a rework cites only its predecessor and its reviews.
         level = [each for thread in found for node in threads[thread] for each in node.sources]
     newest = {threads[thread][-1].id for thread in reached}
     return [
         node.id
-        for node in flow.nodes.values()
+        for node in state.nodes.values()
         if node.id in newest and node.structural_type in _CONTEXT_TYPES
     ]
 
 
-def start_commit(flow: Flow, target: Node) -> str:
-    """The target's payload if that is a commit, else the nearest commit above it, else ''."""
+def start_commit(state: WorkflowState, target: Node) -> str:
+    """The commit that a job on this target starts at: its own, the nearest above it, or ''."""
     if target.payload_commit:
         return target.payload_commit
     level, seen = [target], {target.id}
@@ -43,26 +42,26 @@ def start_commit(flow: Flow, target: Node) -> str:
             return commit
         ids = dict.fromkeys(each for node in level for each in node.sources if each not in seen)
         seen.update(ids)
-        level = [flow.nodes[each] for each in ids if each in flow.nodes]
+        level = [state.nodes[each] for each in ids if each in state.nodes]
     return ""
 
 
-def tips(flow: Flow) -> list[Node]:
+def tips(state: WorkflowState) -> list[Node]:
     """The writers' work that nothing later replaced or built on, oldest first."""
     standing: dict[str, Node] = {}
-    for node in flow.nodes.values():
+    for node in state.nodes.values():
         if not node.wrote:
             continue
-        built_on = flow.jobs[node.job_id].start
+        built_on = state.jobs[node.job_id].start
         standing = {
             thread: tip
             for thread, tip in standing.items()
-            if thread != node.logical_id and (tip.commit != built_on or has_leftovers(tip))
+            if thread != node.logical_id and (tip.commit != built_on or has_uncommitted(tip))
         }
         standing[node.logical_id] = node
     return list(standing.values())
 
 
-def has_leftovers(node: Node) -> bool:
-    """A later writer loses them by checking out the payload, so only a merge can tell."""
+def has_uncommitted(node: Node) -> bool:
+    """Whether a writer left uncommitted work on top of the commit that it named."""
     return node.payload_commit not in ("", node.commit)

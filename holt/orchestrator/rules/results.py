@@ -3,9 +3,14 @@
 from collections.abc import Mapping
 from typing import Any
 
-from holt.blackboard.flow import JobRecord, Node
-from holt.blackboard.records import Artefact, is_approval
-from holt.orchestrator.rules import bidding, claims, ending, leases, lineage, people
+from holt.blackboard.messages import (
+    JobFinished,
+    Posted,
+    Result,
+)
+from holt.blackboard.records import is_approval
+from holt.blackboard.state import ATTACHMENT, JobKind, JobRecord, JobState, Node
+from holt.orchestrator.rules import bidding, claims, ending, leases, people
 from holt.orchestrator.rules.turn import Turn
 from holt.text import compact_json
 
@@ -13,14 +18,14 @@ _SUMMARY_LIMIT = 2000
 _REWORK_TYPES = ("Standard", "Terminal")
 
 
-def on_posted(turn: Turn, message: Mapping[str, Any]) -> None:
-    flow, node = turn.flow, Node.of(Artefact(**message["artefact"]))
-    if node.id in flow.nodes:
+def on_posted(turn: Turn, message: Posted) -> None:
+    state, node = turn.state, Node.of(message.artefact)
+    if node.id in state.nodes:
         return
-    flow.nodes[node.id] = node
-    for fields in message.get("attachments", ()):
-        flow.nodes[fields["id"]] = Node.of(Artefact(**fields), job_id=lineage.ATTACHMENT)
-    asking = [job for job, question in flow.open_questions() if question.id in node.sources]
+    state.nodes[node.id] = node
+    for attached in message.attachments:
+        state.nodes[attached.id] = Node.of(attached, job_id=ATTACHMENT)
+    asking = [job for job, question in state.open_questions() if question.id in node.sources]
     if node.structural_type == "Answer" and asking and not people.is_approval(turn, asking[0]):
         leases.run_again(turn, asking[0], [node.id])
     elif node.structural_type in ("Standard", "Question", "Answer"):
@@ -30,80 +35,87 @@ def on_posted(turn: Turn, message: Mapping[str, Any]) -> None:
         turn.announce_terminal(node)
 
 
-def on_finished(turn: Turn, message: Mapping[str, Any]) -> None:
+def on_finished(turn: Turn, message: JobFinished) -> None:
     job = leases.current_job(turn, message)
     if job is None:
         return
-    workflow = turn.flow.workflow
-    if workflow.base is None and "base" in message:
-        workflow.base = workflow.head = message["base"]
-    job.start = message.get("start", job.start)
-    job.details = message.get("details", {})
-    job.seconds = message.get("seconds", 0)
-    failure = message.get("failure")
-    if job.kind == "bid":
+    workflow = turn.state.workflow
+    if workflow.base is None:
+        workflow.base = workflow.head = message.base
+    job.start = job.start if message.start is None else message.start
+    job.details, job.seconds = message.details, message.seconds
+    failure = message.failure
+    ended = JobState.FAILED if failure else JobState.DONE
+    if job.kind is JobKind.BID:
         problem = failure["reason"] if failure else ""
-        leases.close(turn, job, "failed" if failure else "done", problem)
-        claim = turn.flow.claims[job.claim_id]
-        bidding.on_script_bid(turn, claim, job.role, message.get("bid", ""), problem)
-    elif job.kind in ("merge", "deliver"):
-        leases.close(turn, job, "failed" if failure else "done")
+        leases.close(turn, job, ended, problem)
+        bidding.on_script_bid(turn, turn.state.claims[job.claim_id], job.role, message.bid, problem)
+    elif job.kind.is_on_host:
+        leases.close(turn, job, ended)
         ending.on_host_job(turn, job, message)
-    elif failure and message.get("status") == "limited":
-        leases.close(
-            turn, job, "waiting", f"{job.role} stopped: {failure['reason']}"[:_SUMMARY_LIMIT]
-        )
-    elif not failure and message["result"]["structural_type"] == "Question":
-        people.ask(turn, job, message)
-    elif failure := failure or _misfit(job, message["result"]):
-        _record_failure(turn, job, "ToolExecutionFailure", compact_json(failure), failure["reason"])
-    elif (result := message["result"])["structural_type"] == "Failure":
-        _record_failure(turn, job, result["type"], result["payload"], result["summary"])
+    elif failure and message.status == "limited":
+        reason = f"{job.role} stopped: {failure['reason']}"
+        leases.close(turn, job, JobState.WAITING, reason[:_SUMMARY_LIMIT])
+    elif failure:
+        _record_breakdown(turn, job, failure)
+    elif (result := message.result) is None:
+        raise ValueError("it has neither a result nor a failure")
+    elif result.structural_type == "Question":
+        people.ask(turn, job, message, result)
+    elif result.structural_type == "Failure":
+        _record_failure(turn, job, result.type, result.payload, result.summary)
+    elif reason := _why_unfit(job, result):
+        _record_breakdown(turn, job, {"reason": reason, "stdout": result.payload[:5000]})
     else:
-        _record_result(turn, job, message)
+        _record_result(turn, job, message, result)
 
 
-def _misfit(job: JobRecord, result: Mapping[str, str]) -> dict[str, str] | None:
-    """Gates fail closed, and a rejection cannot be dodged by answering with something else."""
-    found = result["structural_type"]
-    if job.kind == "review" and found not in ("Review", "Failure"):
-        reason = f"it was granted a review, but returned a {found} artefact, not a Review"
-    elif job.feedback_ids and found not in (*_REWORK_TYPES, "Failure"):
-        reason = f"it was asked for a new version, but returned a {found} artefact"
-    else:
-        return None
-    return {"reason": reason, "stdout": result["payload"][:5000]}
+def _why_unfit(job: JobRecord, result: Result) -> str:
+    """Why this job may not return this kind of artefact, or '' if it may.
+
+    Gates fail closed, and a writer cannot dodge a rejection by answering with something else.
+    """
+    found = result.structural_type
+    if job.kind is JobKind.REVIEW and found != "Review":
+        return f"it was granted a review, but returned a {found} artefact, not a Review"
+    if job.feedback_ids and found not in _REWORK_TYPES:
+        return f"it was asked for a new version, but returned a {found} artefact"
+    return ""
+
+
+def _record_breakdown(turn: Turn, job: JobRecord, failure: Mapping[str, Any]) -> None:
+    _record_failure(turn, job, "ToolExecutionFailure", compact_json(failure), failure["reason"])
 
 
 def _record_failure(turn: Turn, job: JobRecord, kind: str, payload: str, reason: str) -> None:
     reason = reason[:_SUMMARY_LIMIT]
-    leases.close(turn, job, "failed", reason)
+    leases.close(turn, job, JobState.FAILED, reason)
     job.result_id = turn.add_artefact(
         "Failure", kind, payload, [job.target_id], role=job.role, job_id=job.id, summary=reason
     ).id
-    turn.flow.failures.append(f"{job.role} failed: {reason}")
+    turn.state.failures.append(f"{job.role} failed: {reason}")
 
 
-def _record_result(turn: Turn, job: JobRecord, message: Mapping[str, Any]) -> None:
-    result, target = message["result"], turn.flow.nodes[job.target_id]
+def _record_result(turn: Turn, job: JobRecord, message: JobFinished, result: Result) -> None:
+    target = turn.state.nodes[job.target_id]
     reworks = bool(job.feedback_ids)
-    commit = message.get("commit", "")
-    leases.close(turn, job, "done")
+    commit = message.commit
+    leases.close(turn, job, JobState.DONE)
     node = turn.add_artefact(
-        result["structural_type"],
-        result["type"],
-        result["payload"],
+        result.structural_type,
+        result.type,
+        result.payload,
         [target.id, *job.feedback_ids, *job.cited_ids],
         role=job.role,
         replaces=target if reworks else None,
         job_id=job.id,
-        summary=result["summary"][:_SUMMARY_LIMIT],
+        summary=result.summary[:_SUMMARY_LIMIT],
         commit=commit,
-        tree=message.get("tree", ""),
-        payload_commit=message.get("payload_commit", ""),
-        wrote=message.get("writer", False) and bool(commit) and (reworks or commit != job.start),
-        differs_from_base=message.get("differs_from_base", False),
-        approves=job.kind == "review" and is_approval(result["payload"]),
+        tree=message.tree,
+        payload_commit=message.payload_commit,
+        wrote=message.writer and bool(commit) and (reworks or commit != job.start),
+        differs_from_base=message.differs_from_base,
+        approves=job.kind is JobKind.REVIEW and is_approval(result.payload),
     )
     job.result_id = node.id
     if reworks:
@@ -116,9 +128,9 @@ def _record_result(turn: Turn, job: JobRecord, message: Mapping[str, Any]) -> No
             artefact_type=node.type,
             produced_by_role=job.role,
         )
-    if job.kind == "review":
-        claims.announce_verdict(turn, target.id, node, result["payload"])
-    elif objection := message.get("objection"):
+    if job.kind is JobKind.REVIEW:
+        claims.announce_verdict(turn, target.id, node, result.payload)
+    elif objection := message.objection:
         claims.refuse(turn, node, objection)
     elif node.structural_type in ("Standard", "Answer"):
         claims.open_claim(turn, node)

@@ -4,14 +4,14 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from holt.blackboard.flow import Flow, JobRecord, Node
 from holt.blackboard.records import ORCHESTRATOR, Artefact, Claim
+from holt.blackboard.state import JobKind, JobRecord, Node, WorkflowState
 from holt.config.model import Config
 
 
 @dataclass
 class Turn:
-    flow: Flow
+    state: WorkflowState
     config: Config
     now_ms: int
     new_id: Callable[[], str]
@@ -21,16 +21,17 @@ class Turn:
     dispatched: list[JobRecord] = field(default_factory=list)
 
     def open_claims(self) -> list[Claim]:
-        return [claim for claim in self.flow.claims.values() if claim.is_open]
+        return [claim for claim in self.state.claims.values() if claim.is_open]
 
     def renewed(self, limit: int) -> int:
         """A limit as it stands after each time that a person asked for more. 0 is still none."""
-        return limit and (limit + 1) * (self.flow.renewals + 1) - 1
+        return limit and (limit + 1) * (self.state.renewals + 1) - 1
 
     def recall(self, job: JobRecord) -> None:
-        """For a job that is being closed: drop its order, or if that has gone, send another.
+        """Withdraw a job that is being closed.
 
-        An order for a closed job stops it.
+        Its order is dropped if it is still here. Otherwise another is sent, since an order for a
+        closed job stops it.
         """
         others = [each for each in self.dispatched if each is not job]
         self.dispatched[:] = others if len(others) < len(self.dispatched) else [*others, job]
@@ -38,9 +39,9 @@ class Turn:
     def emit(self, name: str, **data: Any) -> None:
         self.events.append((name, data))
 
-    def add_job(self, kind: str, role: str, **fields: Any) -> JobRecord:
+    def add_job(self, kind: JobKind, role: str, **fields: Any) -> JobRecord:
         job = JobRecord(id=self.new_id(), kind=kind, role=role, queued_ms=self.now_ms, **fields)
-        self.flow.jobs[job.id] = job
+        self.state.jobs[job.id] = job
         self.dispatched.append(job)
         return job
 
@@ -67,7 +68,7 @@ class Turn:
             produced_by_role=role,
             created_at_ms=self.now_ms,
         )
-        node = self.flow.nodes[artefact_id] = Node.of(artefact, **beside)
+        node = self.state.nodes[artefact_id] = Node.of(artefact, **beside)
         self.artefacts.append(artefact)
         self.emit("artefact_created", id=artefact_id)
         if structural_type == "Terminal":
@@ -85,4 +86,4 @@ class Turn:
     def fail(self, failure_type: str, reason: str, source_id: str) -> None:
         """Record a failure of the orchestrator's own finding. The workflow can no longer pass."""
         self.add_artefact("Failure", failure_type, reason, [source_id], summary=reason)
-        self.flow.failures.append(reason)
+        self.state.failures.append(reason)

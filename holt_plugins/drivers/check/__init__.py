@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 
 from holt.api import Agent, Driver, HoltError, Outcome, Workbench
-from holt.config import values
+from holt.parsing import values
 from holt_plugins.drivers.check.comparison import Comparison
 from holt_plugins.drivers.check.suite import Suite, Verdict
 

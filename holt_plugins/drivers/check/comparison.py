@@ -15,7 +15,10 @@ _BROKE = (Status.FAILED, Status.ERROR)
 
 
 class Comparison:
-    """`result` is the run that passed: the change's tests on the change's code."""
+    """Judges whether a change passed honestly.
+
+    `result` is the run that passed: the change's tests on the change's code.
+    """
 
     def __init__(self, bench: Workbench, suite: Suite, result: Run) -> None:
         self._bench = bench

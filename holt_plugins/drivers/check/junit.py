@@ -12,7 +12,10 @@ MAX_REPORT_BYTES = 64 << 20
 
 
 class Status(enum.IntEnum):
-    """A test that is reported twice has the later of its two statuses in this order."""
+    """How a test ended.
+
+    A test that is reported twice has the later of its two statuses in this order.
+    """
 
     SKIPPED = 0
     PASSED = 1

@@ -21,7 +21,10 @@ class Verdict(Exception):
 
 @dataclass(frozen=True)
 class Run:
-    """`problem` is empty if the command passed. `tests` is empty if it wrote no JUnit XML."""
+    """One run of a suite.
+
+    `problem` is empty if the command passed. `tests` is empty if it wrote no JUnit XML.
+    """
 
     problem: str
     output: str

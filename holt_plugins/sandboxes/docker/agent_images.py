@@ -17,7 +17,10 @@ class AgentImages:
         self._workspace = workspace
 
     def current(self, agent: Agent) -> Image:
-        """As `make_ready` left it, perhaps in another process. Later edits wait for `up`."""
+        """An agent's image.
+
+        As `make_ready` left it, perhaps in another process. Later edits wait for `up`.
+        """
         name = self._built_name(agent) if self._dockerfile(agent) else agent.image
         found = images.find(self._engine, name) if name else None
         return found or self.make_ready(agent, lambda text: None)
@@ -48,7 +51,10 @@ class AgentImages:
         return path if agent.build_context and path.is_file() and not is_workers_own else None
 
     def _built_name(self, agent: Agent) -> str:
-        """Two workspaces may use one `image` name for different things, so jobs go by this."""
+        """The tag of the image that is built for an agent.
+
+        Two workspaces may use one `image` name for different things, so jobs go by this.
+        """
         place = os.fsencode(self._workspace / agent.build_context / agent.dockerfile)
         role = "-".join(["holt-agent", *re.findall("[a-z0-9]+", agent.name.lower())])
         return f"{role}:{hashlib.sha256(place).hexdigest()[:12]}"

@@ -4,12 +4,12 @@ import contextlib
 import select
 import socket
 import struct
-import threading
-from typing import Any
+from typing import Any, Literal
 
-from holt.jobs.sandbox import Stream
+from holt.feeder import StdinFeeder
 
 _HEADER = struct.Struct(">BxxxI")  # which stream, and how many bytes follow
+Stream = Literal["stdout", "stderr"]
 Chunks = list[tuple[Stream, bytes]]
 
 
@@ -21,20 +21,25 @@ class Attachment:
         self._poll = select.poll()
         self._poll.register(self._socket, select.POLLIN)
         self._unparsed = bytearray()
+        self._stdin: StdinFeeder | None = None
         self.ended = False
 
     def send(self, data: bytes) -> None:
         self._socket.sendall(data)
 
-    def feed(self, data: bytes) -> None:
-        """Send all of stdin in the background, since the process need not read it."""
+    def feed(self, data: bytes, *, keep_open: bool = False) -> None:
+        """Send the start of stdin. With `keep_open`, `write` sends the rest."""
+        self._stdin = StdinFeeder(self.send, self._close_stdin)
+        self.write(data)
+        if not keep_open:
+            self.write(None)
 
-        def send_and_close() -> None:
-            with contextlib.suppress(OSError):
-                self.send(data)
-                socket.socket.shutdown(self._socket, socket.SHUT_WR)  # beneath any TLS
+    def write(self, data: bytes | None) -> None:
+        if self._stdin:
+            self._stdin.write(data)
 
-        threading.Thread(target=send_and_close, daemon=True).start()
+    def _close_stdin(self) -> None:
+        socket.socket.shutdown(self._socket, socket.SHUT_WR)  # beneath any TLS
 
     def read(self, timeout: float | None) -> Chunks | None:
         """What arrives in time, or None at the end."""
@@ -64,6 +69,7 @@ class Attachment:
             socket.socket.shutdown(self._socket, socket.SHUT_RDWR)
 
     def close(self) -> None:
+        self.write(None)
         self.hang_up()
-        self._hijacked._response.close()
+        self._hijacked._response.close()  # noqa: SLF001 - the SDK has no other way to free it
         self._socket.close()

@@ -8,7 +8,7 @@ from typing import Any
 from holt.api import Launch, Site
 from holt.containers import holder, labels
 from holt.containers.engine import Engine, Record, Refused
-from holt.containers.undertaker import Undertaker
+from holt.containers.watchdog import Watchdog
 from holt_plugins.sandboxes.docker.attachment import Attachment
 
 NOBODY = "65534:65534"
@@ -19,11 +19,14 @@ class Containers:
     def __init__(self, site: Site) -> None:
         self.engine = Engine()
         self._site = site
-        self._undertaker: Undertaker | None = None
+        self._watchdog: Watchdog | None = None
         self._lock = threading.Lock()
 
     def create(self, launch: Launch, component: str, config: Record, **host_config: Any) -> str:
-        """`config` and `host_config` are the Engine API's own. Return the container's ID."""
+        """Create a confined container.
+
+        `config` and `host_config` are the Engine API's own. Return the container's ID.
+        """
         instance, role = launch.env.get("HOLT_INSTANCE_NAME", ""), launch.agent.name
         marks = {
             **labels.common(self._site.owner, self._site.workspace),
@@ -66,9 +69,9 @@ class Containers:
         for container in self.engine.containers(self._owned, labels.HOLDER):
             self.engine.remove_container(container["Id"])
         with self._lock:
-            if self._undertaker:
-                self._undertaker.dismiss()
-                self._undertaker = None
+            if self._watchdog:
+                self._watchdog.dismiss()
+                self._watchdog = None
         self.engine.close()
 
     @property
@@ -77,10 +80,10 @@ class Containers:
 
     def _stand_by(self) -> str:
         with self._lock:
-            if self._undertaker is None:
+            if self._watchdog is None:
                 self._holder = holder.this_process()
                 mine = [self._owned, f"{labels.HOLDER}={self._holder}"]
-                self._undertaker = Undertaker(self.engine, mine)
+                self._watchdog = Watchdog(self.engine, mine)
             return self._holder
 
     def _confinement(self) -> Record:

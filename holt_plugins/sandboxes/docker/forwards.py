@@ -11,7 +11,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from holt.api import Config, HoltError, Launch
+from holt.api import HoltError, Launch
 from holt.containers import images
 from holt.containers.images import Image
 from holt.text import tail
@@ -29,11 +29,14 @@ class _NoSidecar(HoltError):
 
 
 class Sidecars:
-    """A sidecar needs Python: the agent's image if it has one, else the orchestrator's base."""
+    """Starts the containers that forward ports.
 
-    def __init__(self, containers: Containers, workspace: Path) -> None:
+    A sidecar needs Python: the agent's image if it has one, else the orchestrator's base.
+    """
+
+    def __init__(self, containers: Containers, python_image: str) -> None:
         self._containers = containers
-        self._workspace = workspace
+        self._python_image = python_image
         self._without_python: set[str] = set()
 
     def start(
@@ -43,25 +46,14 @@ class Sidecars:
         cleanup: contextlib.ExitStack,
         say: Callable[[str], None],
     ) -> str:
-        """Return the sidecar's ID once it listens."""
+        """Start a sidecar, and return its ID once it listens."""
         if image.id not in self._without_python:
             try:
                 return self._start_in(image, launch, cleanup)
             except _NoSidecar:
                 self._without_python.add(image.id)
-        python = images.obtain(self._containers.engine, self._python_image(), say, _OTHER_IMAGE)
+        python = images.obtain(self._containers.engine, self._python_image, say, _OTHER_IMAGE)
         return self._start_in(python, launch, cleanup)
-
-    def _python_image(self) -> str:
-        from holt.config.location import config_path
-        from holt.config.yaml_file import read_yaml
-
-        # Not `load_config`: a single run needs no holt.yml, nor a team in it.
-        with contextlib.suppress(HoltError, KeyError, TypeError):
-            services = read_yaml(config_path(self._workspace)).data["services"]
-            if name := services["orchestrator"]["base_image"]:
-                return str(name).strip()
-        return Config().orchestrator_base_image
 
     def _start_in(self, image: Image, launch: Launch, cleanup: contextlib.ExitStack) -> str:
         program = Path(tunnel.__file__).read_text()

@@ -15,7 +15,7 @@ _DEFAULT_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 
 def variables(launch: Launch, image: Image) -> list[str]:
-    """The image's own are added by the engine."""
+    """A container's variables. The image's own are added by the engine."""
     path = [*launch.path, *_toolchain_path(launch.toolchains), image.env.get("PATH", _DEFAULT_PATH)]
     env = {
         "HOME": HOME,
@@ -64,7 +64,10 @@ def mounts(
 
 
 def _toolchain_shares(toolchains: Sequence[Path]) -> Iterator[Share]:
-    """At its own path, which its scripts have recorded, and under HOME, where others look."""
+    """Where each toolchain is mounted.
+
+    At its own path, which its scripts have recorded, and under HOME, where others look.
+    """
     for folder in toolchains:
         yield Share(folder, str(folder))
         if folder.parent == Path.home():  # a deeper one would put root's folders in the job's HOME

@@ -13,7 +13,10 @@ LOG = logging.getLogger(__name__)
 
 
 class ContainerProcess:
-    """`ending` finds out how it ended. `cleanup` then undoes all that the launch needed."""
+    """A process in a container.
+
+    `ending` finds out how it ended. `cleanup` then undoes all that the launch needed.
+    """
 
     def __init__(
         self,
@@ -29,8 +32,11 @@ class ContainerProcess:
     def read(self, timeout: float) -> Chunks | None:
         return self._attachment.read(timeout)
 
+    def write(self, data: bytes | None) -> None:
+        self._attachment.write(data)
+
     def kill(self) -> None:
-        """Only ends `read`. The killing is left to `wait`, so that no caller waits on Docker."""
+        """End `read`, and leave the killing to `wait`, so that no caller waits on Docker."""
         if not self._attachment.ended:
             self._killed = True
             self._attachment.hang_up()
@@ -51,7 +57,10 @@ def how_it_ended(engine: Engine, container: str) -> tuple[int, bool]:
 
 
 def discard(engine: Engine, container: str) -> None:
-    """A failure here must not hide the job's result. `reap` tries again."""
+    """Remove a container, and only log a failure.
+
+    A failure here must not hide the job's result. `reap` tries again.
+    """
     try:
         engine.remove_container(container)
     except HoltError as error:

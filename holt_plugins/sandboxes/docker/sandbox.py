@@ -6,16 +6,15 @@ import logging
 import os
 import shutil
 import threading
+import time
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from holt import plugins
-from holt.api import Agent, Completed, Exit, HoltError, Launch, Process, Sandbox, Site
+from holt.api import Agent, Capabilities, Exit, HoltError, Launch, Process, Sandbox, Site
 from holt.containers.engine import NoEngine, Record
 from holt.containers.images import Image
-from holt.jobs.process import Limits, Stop, Watch
-from holt.jobs.secrets import Secrets, sandbox_environment
-from holt.text import first_line, printable
+from holt.containers.orphans import why_unusable
 from holt_plugins.sandboxes.docker import layout, ownership
 from holt_plugins.sandboxes.docker.agent_images import AgentImages
 from holt_plugins.sandboxes.docker.containers import Containers
@@ -23,18 +22,19 @@ from holt_plugins.sandboxes.docker.forwards import Sidecars
 from holt_plugins.sandboxes.docker.process import KILLED, ContainerProcess, discard, how_it_ended
 from holt_plugins.sandboxes.docker.warm import WarmContainers
 
-_HEALTH_TIMEOUT = 5
 _PROBE_TIMEOUT = 30
 LOG = logging.getLogger(__name__)
 
 
 class Docker(Sandbox):
+    capabilities = Capabilities(needs_image=True, streams_stdin=True)
+
     def __init__(self, site: Site) -> None:
         self._site = site
         self._containers = Containers(site)
         self._engine = self._containers.engine
         self._images = AgentImages(self._engine, site.workspace)
-        self._sidecars = Sidecars(self._containers, site.workspace)
+        self._sidecars = Sidecars(self._containers, site.helper_image)
         self._warm = WarmContainers(self._containers)
         self._latest = threading.local()  # the launch that `explain_missing` is asked about
 
@@ -46,9 +46,12 @@ class Docker(Sandbox):
             with contextlib.ExitStack() as cleanup:
                 trial = Launch(agent=agent, argv=(), cwd="/", network=False)
                 self._sidecars.start(trial, image, cleanup, say)
-        if agent.health_check.get("command") and (problem := self._check_health(agent)):
-            say(f"Warning: the health_check of {agent.name} {printable(problem)}")
         return {"image": image.digest}
+
+    def local_image(self, names: Sequence[str]) -> str:
+        if error := why_unusable():
+            raise error
+        return next((name for name in names if self._engine.inspect("image", name)), "")
 
     def fingerprint(self, agent: Agent) -> str:
         return self._images.current(agent).digest
@@ -68,10 +71,10 @@ class Docker(Sandbox):
                 return process
             container = self._containers.create(launch, "worker", config, **host_config)
             cleanup.callback(discard, self._engine, container)
-            attachment = self._containers.start_attached(container, stdin=bool(launch.stdin))
+            attachment = self._containers.start_attached(container, stdin=_has_stdin(launch))
             cleanup.callback(attachment.close)
-            if launch.stdin:
-                attachment.feed(launch.stdin)
+            if _has_stdin(launch):
+                attachment.feed(launch.stdin, keep_open=launch.keep_stdin)
 
             def ending(killed: bool) -> Exit:
                 code, starved = (KILLED, False) if killed else how_it_ended(self._engine, container)
@@ -86,8 +89,10 @@ class Docker(Sandbox):
             return ""
         ask = 'for name; do command -v "$name" >/dev/null || echo "$name"; done'
         argv = ["/bin/sh", "-c", ask, "sh", *suspects]
-        probe = dataclasses.replace(launch, argv=argv, stdin=b"", forwards={}, network=False)
-        missing = self._run(probe, _PROBE_TIMEOUT).stdout.decode(errors="replace").split()
+        probe = dataclasses.replace(
+            launch, argv=argv, stdin=b"", keep_stdin=False, forwards={}, network=False
+        )
+        missing = self._output_of(probe).split()
         image = launch.agent.image or "its image"
         return f"{missing[0]} is not installed in {image}. Add it there." if missing else ""
 
@@ -113,8 +118,8 @@ class Docker(Sandbox):
             "WorkingDir": launch.cwd,
             "User": f"{user[0]}:{user[1]}",
             "Env": layout.variables(launch, image),
-            "OpenStdin": bool(launch.stdin),
-            "StdinOnce": bool(launch.stdin),
+            "OpenStdin": _has_stdin(launch),
+            "StdinOnce": _has_stdin(launch),
         }
         return config, {
             "NetworkMode": "default" if launch.network else "none",
@@ -122,29 +127,24 @@ class Docker(Sandbox):
             **layout.resources(launch.agent, self._engine.info["NCPU"]),
         }
 
-    def _run(self, launch: Launch, timeout: float) -> Completed:
-        secrets = Secrets.of([launch.agent], os.environ)
-        process = self.start(launch)  # first, so that starting does not count against the time
-        watch = Watch(Limits(timeout=timeout), secrets, lambda *_: None, None)
-        return watch.until_done(process, Stop())
-
-    def _check_health(self, agent: Agent) -> str:
-        launch = Launch(
-            agent=agent,
-            argv=agent.health_check["command"],
-            cwd="/",
-            env=sandbox_environment(agent, os.environ),
-            network=agent.network == "full",
-        )
+    def _output_of(self, launch: Launch) -> str:
+        """What a quick probe prints on stdout."""
+        process, printed = self.start(launch), b""
+        deadline = time.monotonic() + _PROBE_TIMEOUT
         try:
-            done = self._run(launch, agent.health_check.get("timeout", _HEALTH_TIMEOUT))
-        except HoltError as error:
-            return f"could not run: {error.explanation}"
-        said = first_line(done.output.decode(errors="replace"), 200)
-        return f"{done.problem}: {said}" if done.problem and said else done.problem
+            while time.monotonic() < deadline and (chunks := process.read(1)) is not None:
+                printed += b"".join(data for stream, data in chunks if stream == "stdout")
+        finally:
+            process.kill()
+            process.wait()
+        return printed.decode(errors="replace")
 
 
 def _will_forward(agent: Agent) -> bool:
     keys = plugins.load(plugins.DRIVERS, agent.driver).credentials
     has_key = any(os.environ.get(name) or name in agent.environment for name in keys)
     return has_key or not isinstance(agent.network, str)
+
+
+def _has_stdin(launch: Launch) -> bool:
+    return bool(launch.stdin) or launch.keep_stdin

@@ -26,7 +26,7 @@ def in_background(function: "Callable[..., object]", *arguments: object) -> None
 
 
 class Tunnel:
-    """`connect` gives the socket for a port that the other end asks for."""
+    """One end of a tunnel. `connect` gives the socket for a port that the other end asks for."""
 
     def __init__(
         self, write: "Callable[[bytes], object]", connect: "Callable[[int], socket.socket]"

@@ -33,7 +33,10 @@ class WarmContainers:
         details: dict[str, str],
         cleanup: contextlib.ExitStack,
     ) -> ContainerProcess | None:
-        """None if no container of this image stays up, as when it has no shell."""
+        """Run a launch in a warm container.
+
+        None if no container of this image stays up, as when it has no shell.
+        """
         shape = _shape(config, host_config)
         with self._lock:
             container = self._idle[launch.reuse].pop(shape, "")
@@ -59,7 +62,7 @@ class WarmContainers:
                 discard(self._engine, surplus)
 
         cleanup.callback(release)
-        attachment.feed(b"\n" + launch.stdin)
+        attachment.feed(b"\n" + launch.stdin, keep_open=launch.keep_stdin)
         return ContainerProcess(attachment, ending, cleanup.pop_all())
 
     def forget(self) -> None:
@@ -101,7 +104,7 @@ class WarmContainers:
         return KILLED
 
     def _keep(self, reuse: str, shape: str, container: str) -> list[str]:
-        """Return the containers that this one displaces."""
+        """Keep a container for the next launch, and return those that it displaces."""
         with self._lock:
             idle = self._idle[reuse]
             displaced = [idle.pop(shape)] if shape in idle else []

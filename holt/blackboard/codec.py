@@ -1,0 +1,136 @@
+"""The stored format of the blackboard's records: each field's name, and how records are read.
+
+Every reader raises ValueError, saying what is wrong.
+"""
+
+import json
+from collections.abc import Iterator, Mapping
+from typing import Any, TypeVar
+
+from holt import formats
+from holt.blackboard.records import Artefact, Claim, Event, Workflow
+from holt.blackboard.state import Candidate, JobRecord, Node, WorkflowState
+from holt.blackboard.validation import check
+from holt.formats import encode as encode
+
+_T = TypeVar("_T")
+_DAMAGE = (KeyError, TypeError, AttributeError, RecursionError)
+#: The stored name of each other part of a `WorkflowState`, in the hash's field `course`.
+_COURSE = {"failures": "failures", "halted": "halted", "renewals": "renewals", "joins": "joins"}
+
+formats.declare(
+    Artefact,
+    "id logical_id version structural_type type payload source_artefacts produced_by_role "
+    "created_at_ms",
+)
+formats.declare(
+    Workflow,
+    "id title state reason base head config_digest branch commit cost_usd budget_usd "
+    "budget_minutes created_at_ms ended_at_ms",
+)
+formats.declare(
+    Claim,
+    "id artefact_id status granted_review_agents granted_parallel_agents granted_exclusive_agent "
+    "additional_context_ids termination_reason bids",
+)
+formats.declare(
+    Node,
+    "id logical_id version structural_type type sources role job_id summary commit tree "
+    "payload_commit wrote differs_from_base approves",
+)
+formats.declare(
+    JobRecord,
+    "id kind role claim_id target_id context_ids feedback_ids cited_ids start tips state attempt "
+    "crashes pup queued_ms started_ms ended_ms result_id reason refs question_id replaced_by "
+    "budget_usd budget_seconds seconds cost_usd billed_attempts details",
+    optional="outages not_before_ms",
+)
+formats.declare(Candidate, "tip_ids commit tree differs_from_base artefact_id")
+
+
+def decode(record_type: type[_T], stored: Any) -> _T:
+    """A record from its stored data, with the type of every field checked."""
+    record = formats.decode(record_type, stored)
+    check(record, record_type, record_type.__name__)
+    return record
+
+
+def read_workflow(text: object) -> Workflow:
+    """The `workflow` field of a workflow's hash."""
+    if not isinstance(text, str):
+        raise ValueError("its record is missing, or is not a hash")
+    try:
+        return decode(Workflow, json.loads(text))
+    except _DAMAGE as error:
+        raise ValueError(_in_words(error)) from error
+
+
+def state_fields(state: WorkflowState) -> Iterator[tuple[str, Any]]:
+    """The fields of a workflow's hash, before they become JSON. The numbers keep the order."""
+    yield "workflow", encode(state.workflow)
+    course = {name: getattr(state, attribute) for name, attribute in _COURSE.items()}
+    yield "course", {**course, "candidate": state.candidate and encode(state.candidate)}
+    for kind, records in (("node", state.nodes), ("claim", state.claims), ("job", state.jobs)):
+        for number, record in enumerate(records.values()):
+            yield f"{kind}:{number}", encode(record)
+
+
+def read_state(fields: Mapping[str, str]) -> WorkflowState:
+    """A workflow's whole hash."""
+
+    def numbered(kind: str, record_type: Any) -> dict[str, Any]:
+        records: list[Any] = []
+        while text := fields.get(f"{kind}:{len(records)}"):
+            records.append(formats.decode(record_type, json.loads(text)))
+        return {record.id: record for record in records}
+
+    try:
+        course = json.loads(fields.get("course", "{}"))
+        candidate = course.pop("candidate", None)
+        state = WorkflowState(
+            formats.decode(Workflow, json.loads(fields["workflow"])),
+            numbered("node", Node),
+            numbered("claim", Claim),
+            numbered("job", JobRecord),
+            candidate and formats.decode(Candidate, candidate),
+            **{_COURSE.get(name, name): value for name, value in course.items()},
+        )
+    except _DAMAGE as error:
+        raise ValueError(_in_words(error)) from error
+    check(state, WorkflowState, "state")
+    return state
+
+
+def read_events(cursor: str, entry: Mapping[str, str]) -> list[Event]:
+    """The events in one entry of the history."""
+    at_ms = int(cursor.partition("-")[0])
+    return [
+        Event(name=name, data=data, workflow_id=entry["workflow"], at_ms=at_ms, cursor=cursor)
+        for name, data in read_announcements(entry)
+    ]
+
+
+def read_announcements(entry: Mapping[str, str]) -> list[list[Any]]:
+    """One entry's events as they are stored: pairs of a name and data."""
+    try:
+        check(entry["workflow"], str, "workflow")
+        pairs: list[list[Any]] = json.loads(entry["events"])
+    except _DAMAGE as error:
+        raise ValueError(_in_words(error)) from error
+    check_announcements(pairs)
+    return pairs
+
+
+def check_announcements(pairs: Any) -> None:
+    check(pairs, list[list[Any]], "events")
+    for name, data in pairs:
+        if not (isinstance(name, str) and isinstance(data, dict)):
+            raise ValueError(f"an event cannot be {[name, data]!r:.40}")
+        if name == "artefact_created":
+            check(data.get("id"), str, "id")
+
+
+def _in_words(error: Exception) -> str:
+    if isinstance(error, KeyError):
+        return f"it has no {error}"
+    return str(error).replace(".__init__()", "").replace("keyword argument", "field")

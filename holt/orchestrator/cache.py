@@ -1,0 +1,75 @@
+"""Keeps workflows in memory and writes what each step changed, in the caller's transaction."""
+
+import contextlib
+import json
+from collections.abc import Sequence
+
+from holt.blackboard.codec import encode, read_state
+from holt.blackboard.connection import Connection, Transaction
+from holt.blackboard.messages import Message, Posted, PupStarted
+from holt.blackboard.state import WorkflowState
+from holt.blackboard.writing import write_changes
+from holt.orchestrator.rules.turn import Turn
+
+
+class StateCache:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self._states: dict[str, WorkflowState] = {}
+        self._stored: dict[str, dict[str, str]] = {}
+
+    def state(self, workflow_id: str) -> WorkflowState:
+        if workflow_id not in self._states:
+            self._hold(
+                workflow_id,
+                self._connection.redis.hgetall(self._connection.keys.workflow(workflow_id)),
+            )
+        return self._states[workflow_id]
+
+    def read_ahead(self, batch: Sequence[Message]) -> None:
+        """Get a batch's workflows in at most one round trip. `state` reports any malformed one."""
+        for message in (it for it in batch if isinstance(it, Posted)):
+            if message.begins and message.workflow_id not in self._states:
+                self._hold(message.workflow_id, {"workflow": message.begins})
+        named = {it.workflow_id for it in batch if not isinstance(it, PupStarted)}
+        if len(wanted := [each for each in named if each not in self._states]) > 1:
+            reads = (("HGETALL", self._connection.keys.workflow(each)) for each in wanted)
+            for workflow_id, fields in zip(wanted, self._connection.read_many(reads), strict=True):
+                with contextlib.suppress(ValueError):
+                    self._hold(workflow_id, fields if isinstance(fields, dict) else {})
+
+    def _hold(self, workflow_id: str, fields: dict[str, str]) -> None:
+        self._states[workflow_id], self._stored[workflow_id] = read_state(fields), fields
+
+    def held(self) -> set[str]:
+        return set(self._states)
+
+    def forget_finished(self) -> None:
+        """Drop the workflows that have ended, once their last step is committed."""
+        for workflow_id in [
+            key for key, state in self._states.items() if not state.workflow.is_open
+        ]:
+            self.forget(workflow_id)
+
+    def forget(self, workflow_id: str) -> None:
+        self._states.pop(workflow_id, None)
+        self._stored.pop(workflow_id, None)
+
+    def write(self, transaction: Transaction, turn: Turn, pup: str) -> None:
+        workflow, keys = turn.state.workflow, transaction.keys
+        for artefact in turn.artefacts:
+            transaction.add_artefact(artefact, workflow.id)
+        write_changes(transaction, turn.state, self._stored[workflow.id])
+        for name, data in turn.events:
+            if name == "claim_created":
+                transaction.do("SET", keys.claim_by_artefact(data["artefact_id"]), data["id"])
+                transaction.publish(keys.claim_channel, data)
+            elif name == "claim_granted":
+                grant = {"claim_id": data["claim_id"], "claim_type": data["grant_type"]}
+                channel = keys.agent_channel(data["agent_name"])
+                transaction.publish(channel, {"event_type": "grant", **grant})
+        for job in turn.dispatched:
+            order = {"pup": pup, "workflow": encode(workflow), "job": encode(job)}
+            transaction.do("XADD", keys.work, "*", "message", json.dumps(order))
+        if turn.events:
+            transaction.announce(workflow.id, turn.events)

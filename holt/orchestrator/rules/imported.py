@@ -1,0 +1,16 @@
+"""Workflows that arrive in an export. Reading a file must not start its agents."""
+
+from holt.blackboard.records import new_id
+from holt.blackboard.state import WAS_RUNNING, WorkflowState
+from holt.config.model import Config
+from holt.orchestrator.rules import ending, people
+from holt.orchestrator.rules.turn import Turn
+
+
+def put_at_rest(state: WorkflowState, exported_at_ms: int) -> None:
+    """Cancel what was running, so that `resume` can continue it."""
+    turn = Turn(state, Config(), exported_at_ms, new_id)
+    if state.workflow.is_open and not state.nodes:  # there is no step to resume from
+        ending.finish(turn, "unclaimed", "it was exported before the orchestrator had seen it")
+    elif state.workflow.state == "running" or any(job.is_open for job in state.jobs.values()):
+        people.stop(turn, WAS_RUNNING)

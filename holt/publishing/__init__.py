@@ -1,0 +1,1 @@
+"""Private. The Publisher protocol, and sending finished work through a publisher."""

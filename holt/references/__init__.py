@@ -1,0 +1,1 @@
+"""Private. What `--agent` can name besides a driver: a bundle's path, URL or alias."""

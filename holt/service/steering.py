@@ -1,0 +1,72 @@
+"""A person's part in a workflow: replying to it, cancelling, resuming and revising."""
+
+from typing import Any
+
+from holt.blackboard import requests
+from holt.blackboard.messages import Action, Request
+from holt.blackboard.records import Workflow, new_id
+from holt.blackboard.requests import Question as Question
+from holt.errors import UsageError
+from holt.service.base import Service
+from holt.service.texts import checked_text, without_secrets
+from holt.text import to_bytes
+
+_WITH_TEXT = (Action.ANSWER, Action.REJECT, Action.REVISE)
+
+
+def act(
+    service: Service, action: Action, prefix: str, text: str = "", **fields: Any
+) -> tuple[Workflow, str]:
+    """Have the orchestrator act on a workflow in the user's name. `fields` are the `Request`'s.
+
+    Return the workflow as it then stands, and the event cursor from just before.
+    """
+    board = service.board
+    if text or action in _WITH_TEXT:
+        (text,) = without_secrets(service, [checked_text(to_bytes(text), "the text")])
+    workflow_id, by = board.workflow(prefix).id, service.project._user()
+    request = Request(
+        workflow_id=workflow_id, request_id=new_id(), action=action, by=by, text=text, **fields
+    )
+    cursor = requests.send_request(board, request)
+    return board.workflow(workflow_id), cursor
+
+
+def questions(service: Service, workflow_id: str | None = None) -> list[Question]:
+    """The open questions and approvals of one workflow or of all, oldest first."""
+    return requests.open_questions(service.board, workflow_id)
+
+
+def await_questions(service: Service) -> list[Question]:
+    """The open questions, as soon as there is one."""
+    cursor = service.board.cursor()
+    if not (found := questions(service)):
+        service.say("Waiting for a question; Ctrl-C stops.")
+        for event in service.board.events(cursor):
+            asked = event.name == "artefact_created" and event.data["structural_type"]
+            if asked == "Question" and (found := questions(service)):
+                break
+    return found
+
+
+def reply(service: Service, action: Action, prefix: str, text: str = "") -> Question:
+    """Answer, approve or reject the question with this ID, or the only one of this workflow."""
+    question = requests.find_question(service.board, prefix)
+    if (question.kind == "question") != (action is Action.ANSWER):
+        raise UsageError(
+            f"cannot {action} {question.id[:8]}",
+            f"What {question.asked_by} asked is of another kind: {question.kind}.",
+            f"Reply like this:\n{how_to_reply(service, question)}",
+        )
+    act(service, action, question.workflow_id, text, question_id=question.id)
+    return question
+
+
+def how_to_reply(service: Service, question: Question) -> str:
+    """The commands that settle a question."""
+    short = service.hint(question.id)
+    if question.kind == "approval":
+        return (
+            f'  holt diff {short}\n  holt approve {short}\n  holt reject {short} "what to change"'
+        )
+    return f'  holt answer {short} "your answer"'

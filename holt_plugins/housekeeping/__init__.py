@@ -1,1 +1,0 @@
-"""What `doctor` checks and what `gc` collects."""

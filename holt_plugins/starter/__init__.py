@@ -1,0 +1,1 @@
+"""The starter teams that `init` writes."""

@@ -1,0 +1,1 @@
+"""How the built-in commands draw records and events on a terminal."""

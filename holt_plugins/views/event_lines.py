@@ -1,0 +1,96 @@
+"""Events in words, one line each."""
+
+from typing import Any
+
+from holt.api import Event
+from holt.text import first_line, readable
+
+DOING = {"review": "is reviewing", "claim": "is working", "exclusive": "is working"}
+_ROUTINE = (
+    *("artefact_created", "artefact_reworked", "bid_submitted", "claim_created", "claim_granted"),
+    *("job_finished", "person_acted", "workflow_completed", "workflow_finished"),
+)
+_MISSHAPEN = (KeyError, TypeError, AttributeError)  # another release of holt may have written it
+
+
+def progress_line(event: Event) -> str | None:
+    """What someone who is waiting for a workflow cares to hear, or None."""
+    try:
+        return _news(event) or (None if event.name in _ROUTINE else _as_stored(event))
+    except _MISSHAPEN:
+        return _as_stored(event)
+
+
+def watch_line(event: Event) -> str:
+    """The line that `watch` prints for any event."""
+    try:
+        return _routine(event) or _news(event) or _as_stored(event)
+    except _MISSHAPEN:
+        return _as_stored(event)
+
+
+def _news(event: Event) -> str | None:
+    data = event.data
+    match event.name:
+        case "job_started":
+            again = f" (attempt {data['attempt']})" if data["attempt"] > 1 else ""
+            return f"  {data['agent_name']} {DOING[data['kind']]}{again}"
+        case "job_progress":
+            return f"  {data['agent_name']}: {first_line(data['text'], 100)}"
+        case "job_finished" if data["state"] == "failed":
+            return f"✗ {data['agent_name']} failed: {first_line(data['reason'], 100)}"
+        case "artefact_created" if data["structural_type"] in ("Standard", "Terminal", "Question"):
+            return None if data["produced_by_role"] == "user" else f"• {_made(data)}"
+        case "review_approved":
+            return f"✓ {data['reviewer_role']} approved"
+        case "review_rejected":
+            return f"✗ {data['reviewer_role']} rejected: {first_line(data['feedback'], 100)}"
+        case "feedback_claim_created":
+            return f"  sent back to {data['target_agent_role']}"
+        case "workflow_waiting":
+            return f"⏳ waiting: {first_line(data['reason'], 160)}"
+        case "person_acted" if not data["refusal"]:
+            return f"• {data['by']}: {data['action']}"
+        case "workflow_resumed":
+            return "  resumed"
+    return None
+
+
+def _routine(event: Event) -> str | None:
+    data = event.data
+    match event.name:
+        case "artefact_created":
+            return f"• {_made(data)} [{data['id'][:8]}]"
+        case "artefact_reworked":
+            what = f"{data['artefact_type']} to v{data['new_version']}"
+            return f"  {data['produced_by_role']} reworked {what}"
+        case "claim_created":
+            return f"  claim {data['id'][:8]} on {data['artefact_id'][:8]}: {data['status']}"
+        case "bid_submitted":
+            return f"  {data['agent_name']} bids {data['bid_type']} on {data['claim_id'][:8]}"
+        case "claim_granted":
+            grant = f"{data['grant_type']} on {data['claim_id'][:8]}"
+            return f"  {data['agent_name']} is granted {grant}"
+        case "job_finished" if data["state"] != "failed":
+            return f"  {data['agent_name']} is {data['state']} (job {data['job_id'][:8]})"
+        case "person_acted" if data["refusal"]:
+            return f"  {data['by']} could not {data['action']}: {first_line(data['refusal'], 100)}"
+        case "workflow_completed":
+            return f"■ {data['produced_by']} completed its work with {data['artefact_type']}"
+        case "workflow_finished":
+            outcome = data["branch"] if data["state"] == "succeeded" else None
+            return f"■ workflow {data['state']}: {first_line(outcome or data['reason'], 160)}"
+    return None
+
+
+def _as_stored(event: Event) -> str:
+    fields = (f"{name}={value}" for name, value in event.data.items() if name != "workflow_id")
+    return "  " + first_line(" ".join([event.name.replace("_", " "), *fields]), 160)
+
+
+def _made(artefact: Any) -> str:
+    payload = artefact["payload"]
+    shown = (
+        payload[:8] if artefact["type"] == "CodeCommit" else first_line(readable(payload[:400]), 60)
+    )
+    return f"{artefact['produced_by_role']} made {artefact['type']} v{artefact['version']}: {shown}"

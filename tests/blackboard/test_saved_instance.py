@@ -1,0 +1,104 @@
+"""An instance as format 1 left it on disk. Every later version must open it whole.
+
+The files under saved/format-1 are never made again: a new format adds a folder of its own.
+"""
+
+import json
+import tarfile
+from pathlib import Path
+
+from tests.pup.base import CrashTest
+
+SAVED = Path(__file__).parent / "saved" / "format-1"
+RECORD = SAVED / "record.jsonl"
+
+
+class SavedInstance(CrashTest):
+    def setUp(self):
+        super().setUp()
+        with tarfile.open(SAVED / "instance.tar.gz") as archive:
+            archive.extraction_filter = getattr(tarfile, "data_filter", None)
+            archive.extractall(self.folder().parent)
+        self.git(
+            "fetch", "--quiet", "--update-head-ok", str(SAVED / "project.bundle"), "+refs/*:refs/*"
+        )
+        self.git("reset", "--quiet", "--hard")
+        self.edit_record(workspace=str(self.root), owner=self.scratch.name)
+        self.saved = [json.loads(line) for line in RECORD.read_text().splitlines()[1:-1]]
+        self.ids = {it["workflow"]["title"]: it["id"] for it in self.saved if "workflow" in it}
+
+    def edit_record(self, **fields):
+        path = self.folder() / "instance.json"
+        path.write_text(json.dumps({**json.loads(path.read_text()), **fields}))
+
+    def assert_holds(self, found, saved, where):
+        """A later version may add fields to a record, but must lose or change none."""
+        if isinstance(saved, dict):
+            for name, value in saved.items():
+                self.assertIn(name, found, where)
+                self.assert_holds(found[name], value, f"{where}.{name}")
+        elif isinstance(saved, list):
+            for index, pair in enumerate(zip(found, saved, strict=True)):
+                self.assert_holds(*pair, f"{where}[{index}]")
+        else:
+            self.assertEqual(found, saved, where)
+
+    def test_every_record_is_read_and_its_unfinished_work_can_be_finished(self):
+        self.assertEqual(self.json("up")["status"], "Running")
+        exported = self.holt("export")
+        self.assertNotIn("malformed", exported.stderr)
+        found = {
+            (it["record"], it.get("id")): it for it in map(json.loads, exported.stdout.splitlines())
+        }
+        for line in self.saved:
+            if line["id"] != self.ids["interrupted"] or line["record"] != "workflow":
+                self.assert_holds(found[line["record"], line["id"]], line, line["record"])
+        self.assertEqual(
+            {it["goal"]: it["state"] for it in self.json("status") if it["goal"] != "interrupted"},
+            {
+                "reworked": "succeeded",
+                "answered": "succeeded",
+                "asking": "waiting",
+                "unapproved": "waiting",
+                "expensive": "waiting",
+                "cancelled": "cancelled",
+                "failing": "failed",
+                "unwanted\nLatin-1: café": "unclaimed",
+            },
+        )
+        self.assertIn("+final", self.holt("diff", self.ids["reworked"]).stdout)
+        (asked,) = (
+            it for it in self.json("questions") if it["workflow_id"] == self.ids["unapproved"]
+        )
+        self.holt("approve", asked["id"])
+        self.assertEqual(self.show(self.json("wait", self.ids["unapproved"]), "work"), "final")
+        # A power cut had left this one in the journal and its checkout, half written.
+        self.holt("wait", self.ids["interrupted"], status=3)
+        attempts = self.json("status", self.ids["interrupted"])["attempts"]
+        self.assertEqual(
+            [self.git("show", f"{ref}:work") for ref in attempts], ["partial", "final"]
+        )
+
+    def test_a_newer_format_is_refused_untouched(self):
+        def contents():
+            return {path: path.read_bytes() for path in self.folder().rglob("*") if path.is_file()}
+
+        self.edit_record(format=2)
+        self.addCleanup(self.edit_record, format=1)
+        before = contents()
+        for command in (["up"], ["hoard"], ["import", RECORD], ["down"], ["destroy", "--yes"]):
+            with self.subTest(command[0]):
+                self.fails(
+                    "instance 'default-1' was made by a newer holt", *command, "-n", "default-1"
+                )
+        self.fails("instance 'default-1' was made by a newer holt", "up")
+        self.assertIn("newer holt", self.holt("list").stderr)
+        self.assertEqual(contents(), before)
+        self.edit_record(format=1)
+        (file,) = self.folder().glob("redis/*/*.incr.aof")
+        newer = (
+            file.read_bytes() + b"*3\r\n$3\r\nSET\r\n$21\r\nholt:default-1:format\r\n$1\r\n2\r\n"
+        )
+        file.write_bytes(newer)
+        self.fails("instance 'default-1' was made by a newer holt", "up")
+        self.assertEqual(file.read_bytes(), newer)

@@ -1,0 +1,86 @@
+"""Steps as the events of each provider's streaming API."""
+
+import json
+import uuid
+
+from tests.plugins.drivers.models.steps import Call, Run, Say, Verdict
+
+INPUT_TOKENS, OUTPUT_TOKENS = 1000, 200  # what every turn is said to have used
+_ERROR_KINDS = {400: "invalid_request_error", 401: "authentication_error", 429: "rate_limit_error"}
+
+
+def _id(prefix):
+    return f"{prefix}_{uuid.uuid4().hex}"
+
+
+def error(step):
+    kind = step.kind or _ERROR_KINDS.get(step.status, "api_error")
+    return {"type": "error", "error": {"type": kind, "code": kind, "message": step.message}}
+
+
+def anthropic(step, request):
+    if isinstance(step, Run):
+        step = Call("Bash", {"command": step.command})
+    elif isinstance(step, Verdict):
+        step = Call("StructuredOutput", step.as_dict())
+    if isinstance(step, Say):
+        block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": step.text}
+    else:
+        block = {"type": "tool_use", "id": _id("toolu"), "name": step.tool, "input": {}}
+        delta = {"type": "input_json_delta", "partial_json": json.dumps(step.arguments)}
+    message = {
+        "id": _id("msg"),
+        "type": "message",
+        "role": "assistant",
+        "model": request.body["model"],
+        "content": [],
+        "usage": {"input_tokens": INPUT_TOKENS, "output_tokens": 1},
+    }
+    return [
+        {"type": "message_start", "message": message},
+        {"type": "content_block_start", "index": 0, "content_block": block},
+        {"type": "content_block_delta", "index": 0, "delta": delta},
+        {"type": "content_block_stop", "index": 0},
+        {
+            "type": "message_delta",
+            "delta": {"stop_reason": "end_turn" if isinstance(step, Say) else "tool_use"},
+            "usage": {"output_tokens": OUTPUT_TOKENS},
+        },
+        {"type": "message_stop"},
+    ]
+
+
+def openai(step, request):
+    if isinstance(step, Run):
+        step = Call("exec_command", {"cmd": step.command, "yield_time_ms": 30000})
+    elif isinstance(step, Verdict):
+        step = Say(json.dumps(step.as_dict()))
+    if isinstance(step, Say):
+        content = [{"type": "output_text", "text": step.text}]
+        item = {"type": "message", "id": _id("msg"), "role": "assistant", "content": content}
+    elif isinstance(step.arguments, str):
+        item = {
+            "type": "custom_tool_call",
+            "call_id": _id("call"),
+            "name": step.tool,
+            "input": step.arguments,
+        }
+    else:
+        arguments = json.dumps(step.arguments)
+        item = {
+            "type": "function_call",
+            "call_id": _id("call"),
+            "name": step.tool,
+            "arguments": arguments,
+        }
+    usage = {
+        "input_tokens": INPUT_TOKENS,
+        "output_tokens": OUTPUT_TOKENS,
+        "total_tokens": INPUT_TOKENS + OUTPUT_TOKENS,
+    }
+    response = {"id": _id("resp")}
+    return [
+        {"type": "response.created", "response": response},
+        {"type": "response.output_item.done", "item": item},
+        {"type": "response.completed", "response": {**response, "usage": usage}},
+    ]
