@@ -27,6 +27,7 @@ formats.declare(
     Workflow,
     "id title state reason base head config_digest branch commit cost_usd budget_usd "
     "budget_minutes created_at_ms ended_at_ms",
+    optional="base_branch",
 )
 formats.declare(
     Claim,

@@ -114,7 +114,8 @@ class Workflow:
 
     `base` is the commit that work starts from: empty in a repository with no commit, and None
     until the first job if the goal was not set by `forage`. `head` is the user's HEAD, which
-    differs from `base` only when the base is a snapshot of uncommitted work.
+    differs from `base` only when the base is a snapshot of uncommitted work. `base_branch` is
+    the branch that the goal was set on, if any.
     """
 
     id: str
@@ -131,6 +132,7 @@ class Workflow:
     budget_minutes: float | None = None
     created_at_ms: int = field(default_factory=now_ms)
     ended_at_ms: int | None = None
+    base_branch: str = ""
 
     @property
     def is_open(self) -> bool:

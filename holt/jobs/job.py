@@ -32,6 +32,7 @@ class Job:
     output_dir: Path | None = None
     env: Mapping[str, str] = field(default_factory=dict)
     is_bid: bool = False
+    base_branch: str = ""  # the user's branch that `base` was taken from, if known
 
     @property
     def is_writer(self) -> bool:

@@ -13,7 +13,8 @@ class Task:
 
     `target` is None outside a workflow. `feedback` holds the reviews that sent it back.
     `budget_usd` is what the job may still spend, if there is a limit. `mode` and `role` choose
-    the layers of the prompt, and are empty for the usual ones.
+    the layers of the prompt, and are empty for the usual ones. A reviewer's `doubts` are those that
+    earlier gates had about this tree, each with its `gate`, `path`, `start`, `end` and `text`.
     """
 
     claim_type: str
@@ -24,6 +25,7 @@ class Task:
     budget_usd: float | None = None
     mode: str = ""
     role: str = ""
+    doubts: Sequence[Mapping[str, Any]] = ()
 
 
 @dataclass(frozen=True, kw_only=True)

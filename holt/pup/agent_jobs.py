@@ -95,6 +95,7 @@ class AgentJobs:
             prompts_stem=log.with_suffix(".prompt") if log else None,
             env={"HOLT_INSTANCE_NAME": self._instance.name},
             is_bid=is_bid,
+            base_branch=order.workflow.base_branch,
         )
 
     def _joined(self, commits: Sequence[str]) -> str:

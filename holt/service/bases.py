@@ -22,6 +22,7 @@ class Base:
     workflow_id: str
     commit: str
     head: str
+    branch: str
 
 
 def pin(service: Service, *, allow_dirty: bool = False, plan: Path | None = None) -> Base:
@@ -36,7 +37,7 @@ def pin(service: Service, *, allow_dirty: bool = False, plan: Path | None = None
         )
     workflow_id, head = new_id(), project.head()
     commit = project._snapshot(f"{refs_of(workflow_id)}/base") if is_dirty else head
-    return Base(workflow_id, commit, head)
+    return Base(workflow_id, commit, head, project._branch())
 
 
 def _has_own_changes(

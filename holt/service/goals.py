@@ -44,6 +44,7 @@ def start(service: Service, goal: Goal, base: Base) -> tuple[Workflow, str]:
         title=title_of(artefact),
         base=base.commit,
         head=base.head,
+        base_branch=base.branch,
         budget_usd=goal.budget_usd,
         budget_minutes=goal.budget_minutes,
         created_at_ms=artefact.created_at_ms,

@@ -62,6 +62,10 @@ class Workspace:
 
         return users_git(self.root)
 
+    def _branch(self) -> str:
+        """The branch that is checked out, or '' for a detached HEAD."""
+        return self._git.maybe("symbolic-ref", "--quiet", "--short", "HEAD") or ""
+
     def _git_path(self, name: str) -> Path:
         return self.root / self._git("rev-parse", "--git-path", name)
 
