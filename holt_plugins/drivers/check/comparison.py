@@ -52,6 +52,11 @@ class Comparison:
         if not (self._changed and self._old_files):
             return self._result
         run = self._run("the base's tests on the new code", at_base=False, swapped=self._changed)
+        if run.problem and (policy := self._bench.agent.options.get("on_doubt")) == "ask":
+            text = "The base's tests fail on the new code, and pass only with this edit."
+            doubts = [{"path": it, "start": 1, "end": 1, "text": text} for it in self._changed]
+            details = {"doubts": doubts, policy: True}
+            raise Verdict(Outcome.approval("passed, with doubts", details=details))
         if run.problem:
             _reject(
                 "the base's tests fail on this change",
