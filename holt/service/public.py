@@ -8,7 +8,7 @@ from typing import Self
 
 from holt.blackboard.messages import Action
 from holt.blackboard.records import Event, Workflow
-from holt.service import bases, goals, results, steering, workflows
+from holt.service import applying, bases, goals, results, steering, workflows
 from holt.service.base import Connections, Service, silence
 
 
@@ -92,7 +92,7 @@ class Holt:
     def apply(self, id: str) -> str:
         """Merge a workflow's result into the branch that is checked out. Return the new HEAD."""
         with self._service() as service:
-            return results.apply(service, id).head
+            return applying.apply(service, id).head
 
     @classmethod
     def _sharing(cls, service: Service) -> Self:

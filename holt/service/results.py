@@ -1,6 +1,5 @@
-"""What a workflow made: its diff and its receipt, and taking it into the user's branch."""
+"""What a workflow made: its diff and its receipt."""
 
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -10,24 +9,9 @@ from holt.errors import HoltError
 from holt.files import private_folder
 from holt.receipts.notes import receipt_or_none
 from holt.service.base import Service
-from holt.workspace.applying import apply_result
 from holt.workspace.delivery import diff_range
 
 _FORMS = {"text": ["--patch"], "binary": ["--patch", "--binary"], "stat": ["--stat"]}
-
-
-@dataclass(frozen=True)
-class Applied:
-    """What `apply` did.
-
-    `action` says how the result got onto `branch`, which is empty for a detached HEAD.
-    """
-
-    workflow: Workflow
-    action: str
-    root: Path
-    branch: str
-    head: str
 
 
 def diff(service: Service, prefix: str, form: str = "binary") -> bytes:
@@ -40,7 +24,7 @@ def diff(service: Service, prefix: str, form: str = "binary") -> bytes:
     named = [state.nodes[artefact_id]] if artefact_id in state.nodes else []
     asked = [question for _, question in state.open_questions()]
     commit = next((node.commit for node in (*named, *asked) if node.commit), "")
-    return diff_of(service, state.workflow, commit or _result_of(state), form)
+    return diff_of(service, state.workflow, commit or result_of(state), form)
 
 
 def diff_of(service: Service, workflow: Workflow, commit: str, form: str = "text") -> bytes:
@@ -59,19 +43,7 @@ def reports_folder(service: Service) -> Path:
     return private_folder(service.instance._folder / "reports")
 
 
-def apply(service: Service, prefix: str) -> Applied:
-    """Merge a workflow's result into the branch that is checked out."""
-    state = service.board._state(service.board.workflow(prefix).id)
-    _result_of(state)
-    workspace, workflow = service.project._worktree_holding(service.folder), state.workflow
-    if workflow.state != "succeeded":
-        service.warn(f"its revision is {workflow.state}, so this is the result from before that.")
-    action = apply_result(workspace, state)
-    branch = workspace._git("branch", "--show-current")
-    return Applied(workflow, action, workspace.root, branch, workspace.head())
-
-
-def _result_of(state: WorkflowState) -> str:
+def result_of(state: WorkflowState) -> str:
     workflow, short = state.workflow, state.workflow.id[:8]
     if not workflow.commit:
         raise HoltError(

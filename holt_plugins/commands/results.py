@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from holt.api import Command, ShowOne
-from holt.service import results
+from holt.service import applying, results
 from holt.text import printable
 
 _COLOURS = {"+": "32", "-": "31", "@": "36", "d": "1"}
@@ -54,7 +54,7 @@ class Apply(ShowOne):
         _add_id(parser)
 
     def take_action(self, parsed_args: Namespace) -> tuple[Sequence[str], Sequence[Any]]:
-        done = results.apply(self.context.service(parsed_args.name), parsed_args.id)
+        done = applying.apply(self.context.service(parsed_args.name), parsed_args.id)
         workflow, on = done.workflow, done.branch or "a detached HEAD"
         self.say(f"✓ {workflow.branch}: {done.action}, on {on} in {done.root}")
         fields = ("workflow_id", "branch", "commit", "action", "head")

@@ -1,0 +1,35 @@
+"""Taking a workflow's result into the user's branch."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from holt.blackboard.records import Workflow
+from holt.service.base import Service
+from holt.service.results import result_of
+from holt.workspace.applying import apply_result
+
+
+@dataclass(frozen=True)
+class Applied:
+    """What `apply` did.
+
+    `action` says how the result got onto `branch`, which is empty for a detached HEAD.
+    """
+
+    workflow: Workflow
+    action: str
+    root: Path
+    branch: str
+    head: str
+
+
+def apply(service: Service, prefix: str) -> Applied:
+    """Merge a workflow's result into the branch that is checked out."""
+    state = service.board._state(service.board.workflow(prefix).id)
+    result_of(state)
+    workspace, workflow = service.project._worktree_holding(service.folder), state.workflow
+    if workflow.state != "succeeded":
+        service.warn(f"its revision is {workflow.state}, so this is the result from before that.")
+    action = apply_result(workspace, state)
+    branch = workspace._git("branch", "--show-current")
+    return Applied(workflow, action, workspace.root, branch, workspace.head())
