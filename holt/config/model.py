@@ -75,6 +75,8 @@ class Config:
     copy: Sequence[str] = ()
     mounts: Sequence[str] = ()
     protect: Sequence[str] = ()
+    commit_message: str = ""  # `writer` or `goal`; if empty, the writer's driver decides
+    signoff: bool = False
     budget_usd: float = 10
     budget_minutes: float = 120
     max_review_iterations: int = 3
@@ -107,7 +109,7 @@ formats.declare(
     Config,
     "agents sandbox setup copy mounts protect budget_usd budget_minutes max_review_iterations "
     "max_jobs bid_timeout redis_image orchestrator_base_image",
-    optional="sandboxes",
+    optional="sandboxes commit_message signoff",
 )
 
 

@@ -106,6 +106,8 @@ TOP: dict[Any, Any] = {
     "copy": _paths,
     "mounts": v.texts,
     "protect": v.texts,
+    "commit": {"message": v.one_of("writer", "goal"), "signoff": v.boolean},
+    "verify": {"require": v.texts, "allowed_signers": v.relative_path},
     "budget": {"usd": v.dollars, "minutes": v.number},
     "orchestrator": {
         "max_review_iterations": v.count,
