@@ -56,6 +56,9 @@ def load_config(root: Path, warn: Callable[[str], object] = lambda message: None
         **top.get("orchestrator", {}),
         **_present(
             setup=top.get("setup"),
+            rebuild=top.get("rebuild"),
+            setup_network=top.get("setup_network"),
+            setup_logins=top.get("setup_logins"),
             copy=top.get("copy"),
             mounts=top.get("mounts"),
             commit_message=top.get("commit", {}).get("message"),

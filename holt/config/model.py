@@ -72,6 +72,9 @@ class Config:
     agents: Mapping[str, Agent] = field(default_factory=dict)
     sandbox: str = "bwrap"
     setup: Sequence[str] = ()
+    rebuild: Sequence[str] | None = None  # None runs `setup` again, and empty runs nothing
+    setup_network: str | Sequence[str] = ()
+    setup_logins: str = "base"
     copy: Sequence[str] = ()
     mounts: Sequence[str] = ()
     protect: Sequence[str] = ()
@@ -109,7 +112,7 @@ formats.declare(
     Config,
     "agents sandbox setup copy mounts protect budget_usd budget_minutes max_review_iterations "
     "max_jobs bid_timeout redis_image orchestrator_base_image",
-    optional="sandboxes commit_message signoff",
+    optional="sandboxes rebuild setup_network setup_logins commit_message signoff",
 )
 
 

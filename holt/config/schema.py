@@ -44,6 +44,12 @@ def _setup(value: Any) -> list[str]:
     return v.command(value) if isinstance(value, list) else ["sh", "-ec", v.text(value).strip()]
 
 
+def _rebuild(value: Any) -> list[str] | None:
+    if isinstance(value, str) and (word := value.strip().lower()) in v.TRUTH:
+        return None if v.TRUTH[word] else []
+    return _setup(value)
+
+
 def _paths(value: Any) -> list[str]:
     return v.one_or_more(v.relative_path, value)
 
@@ -103,6 +109,9 @@ TOP: dict[Any, Any] = {
     "sandbox": v.text,
     "sandboxes": object,  # each sandbox declares its own keys
     "setup": _setup,
+    "rebuild": _rebuild,
+    "setup_network": _network,
+    "setup_logins": v.one_of("base", "always"),
     "copy": _paths,
     "mounts": v.texts,
     "protect": v.texts,
