@@ -55,7 +55,10 @@ def unchanged(job: Job, store: Store, outcome: Outcome, payload_commit: str = ""
 def _with_commit(job: Job, store: Store, outcome: Outcome, head: str) -> tuple[Outcome, str]:
     """The outcome with its payload filled in and checked, and the commit that this names."""
     if outcome.payload is None:
-        if outcome.status == "done" and store.tree_of(head) == store.tree_of(job.start):
+        # A rework may stand by its work, and say why.
+        may_stand = job.is_writer and job.task.feedback and head
+        is_same = store.tree_of(head) == store.tree_of(job.start)
+        if outcome.status == "done" and is_same and not may_stand:
             said = f": {outcome.summary}" if outcome.summary else ""
             why = "changed no file" if job.is_writer else "is read-only (set workspace.mode to rw)"
             return _failed(outcome, f"it {why}{said}", payload=""), ""
