@@ -79,6 +79,16 @@ class LargeFiles:
             (tree / path).write_text(pointer)
             (tree / path).chmod(mode & 0o755)
 
+    def missing(self) -> list[str]:
+        """The files in the user's tree that are pointers, with no content to be had."""
+        root = self._workspace.root
+        files = self._files(self._workspace._git, root, "--cached")
+        return [
+            path
+            for path in files
+            if (oid := _pointer_in(root / path)) and not self._path(oid).exists()
+        ]
+
     def in_use(self) -> bool:
         return self._workspace.root.is_dir() and self._objects.is_dir()
 
