@@ -1,7 +1,7 @@
 """`doctor`: finds what would make a workflow fail, before it costs anything."""
 
 import textwrap
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -23,12 +23,20 @@ class Doctor(Lister):
     topic = "everyday commands"
     examples = ("holt doctor", "holt doctor -f json")
 
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument(
+            "--unconfined",
+            action="store_true",
+            help="run a setup or check that fails again with no sandbox, to see if that is why",
+        )
+
     def take_action(self, parsed_args: Namespace) -> tuple[Sequence[str], Iterable[Any]]:
         from holt.service.doctor.examination import examine
 
         self._is_report = parsed_args.formatter == "table" and not parsed_args.columns
         findings = []
-        for finding in examine(self.context.service(), app_of(self).plugin_problems()):
+        service, plugins = self.context.service(), app_of(self).plugin_problems()
+        for finding in examine(service, plugins, unconfined=parsed_args.unconfined):
             findings.append(finding)
             if self._is_report:
                 self._print(finding)

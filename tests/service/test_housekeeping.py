@@ -56,7 +56,10 @@ class Doctor(HoltTest):
     def test_a_setup_that_fails_is_shown_with_its_output_and_a_fix(self):
         self.team({"Tests": check("true")}, setup="echo no such package; exit 4")
         report = self.holt("doctor", status=1).stdout
-        self.assertRegex(report, "✗ setup in bwrap: .*status 4\n +no such package\n +Fix: ")
+        self.assertRegex(
+            report,
+            "✗ setup in bwrap: .*status 4\n +no such package\n +holt.yml is at fault.*\n +Fix: ",
+        )
         self.assertIn("- agent Tests: cannot be tried", report)
 
     def test_programs_that_are_installed_but_do_not_work(self):

@@ -12,15 +12,19 @@ from holt.instances.lifecycle import check_paths
 from holt.jobs.runner import JobRunner
 from holt.oneshot.scratch import scratch_folder
 from holt.service.base import Service
-from holt.service.doctor import machine
+from holt.service.doctor import machine, repository
 from holt.service.doctor.findings import FAILED, OK, WARNING, Finding, from_error
 from holt.service.doctor.jobs import JobChecks
-from holt.service.scaffold import split_changes
 from holt.workspace.repository import Workspace
 
 
-def examine(service: Service, plugins: Sequence[tuple[str, str]]) -> Iterator[Finding]:
-    """Yield each finding as it is made. `plugins` pairs each one's name with why it is broken."""
+def examine(
+    service: Service, plugins: Sequence[tuple[str, str]], *, unconfined: bool = False
+) -> Iterator[Finding]:
+    """Yield each finding as it is made. `plugins` pairs each one's name with why it is broken.
+
+    With `unconfined`, a `setup` or check that fails is run again with no sandbox, to compare.
+    """
     yield (git := machine.check_git())
     yield machine.check_redis()
     yield _check_plugins(plugins)
@@ -30,7 +34,7 @@ def examine(service: Service, plugins: Sequence[tuple[str, str]]) -> Iterator[Fi
         config = Config()
         try:
             workspace = service.workspace
-            yield _check_repository(workspace)
+            yield repository.check_changes(workspace)
         except HoltError as error:
             yield from_error("repository", error)
             workspace = Workspace(Path(held.enter_context(tempfile.TemporaryDirectory())))
@@ -38,9 +42,12 @@ def examine(service: Service, plugins: Sequence[tuple[str, str]]) -> Iterator[Fi
         else:
             config, finding = _check_config(workspace.root)
             yield finding
+            yield repository.check_fidelity(workspace)
+            yield from repository.check_hooks(workspace, config)
+            yield from repository.check_patterns(workspace, config)
             yield from machine.check_instances(service.resolver, workspace.root)
         try:
-            yield from _try_jobs(service, workspace, config)
+            yield from _try_jobs(service, workspace, config, unconfined)
         except HoltError as error:
             yield from_error("jobs", error)
 
@@ -52,28 +59,19 @@ def _check_plugins(plugins: Sequence[tuple[str, str]]) -> Finding:
     return Finding("plugins", OK, f"all {len(plugins)} load")
 
 
-def _try_jobs(service: Service, workspace: Workspace, config: Config) -> Iterator[Finding]:
+def _try_jobs(
+    service: Service, workspace: Workspace, config: Config, unconfined: bool
+) -> Iterator[Finding]:
     with scratch_folder(workspace.root) as folder:
         runner = JobRunner(workspace, folder, folder.name)
         try:
-            yield from JobChecks(runner, config, service.say).run()
+            yield from JobChecks(runner, config, service.say, unconfined=unconfined).run()
         finally:
             with contextlib.suppress(HoltError):  # one that cannot run has started nothing
                 runner.reap()
 
 
-def _check_repository(workspace: Workspace) -> Finding:
-    workspace._git("rev-parse", "--git-dir")  # git may refuse a folder that looks fine to us
-    changes, from_init = split_changes(workspace)  # as `forage` sees them
-    if changes:
-        detail = f"{len(changes)} uncommitted, such as {changes[0][1]}; jobs are tried on HEAD"
-        return Finding("repository", WARNING, detail, "Commit, or use `holt forage --allow-dirty`.")
-    excuse = ", but for what `holt init` wrote" if from_init else ""
-    return Finding("repository", OK, f"{workspace.root} is clean{excuse}")
-
-
 def _check_config(root: Path) -> tuple[Config, Finding]:
-
     warnings: list[str] = []
     try:
         config = load_config(root, warnings.append)

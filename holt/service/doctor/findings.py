@@ -8,10 +8,13 @@ OK, WARNING, FAILED, SKIPPED = "ok", "warning", "failed", "skipped"
 
 
 class Finding(NamedTuple):
+    """`fault` is where the cause lies, for a `setup` or a check that failed."""
+
     check: str
     status: str
     detail: str
     fix: str | None = None
+    fault: str | None = None
 
 
 def from_error(check: str, error: HoltError, status: str = FAILED) -> Finding:

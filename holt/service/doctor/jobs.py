@@ -2,7 +2,7 @@
 
 import dataclasses
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 
 from holt import plugins
 from holt.blackboard.records import CODE_COMMIT, Artefact, is_approval, new_id
@@ -13,48 +13,12 @@ from holt.jobs.job import Job, JobResult
 from holt.jobs.outcome import Outcome, Task
 from holt.jobs.runner import JobRunner
 from holt.jobs.sandbox import Capabilities
-from holt.jobs.workbench import Workbench
+from holt.service.doctor import apparmor, faults
 from holt.service.doctor.findings import FAILED, OK, SKIPPED, WARNING, Finding, from_error
+from holt.service.doctor.probes import FindPrograms, Probe, programs_of
 
 _PROBE_TIMEOUT = 120
 _SHOWN_LINES = 15
-# It fails in a shell's own words, which make the sandbox say what to add to `mounts`.
-_FIND_PROGRAM = (
-    'case $1 in */*) test -x "$1" ;; *) command -v "$1" ;; esac'
-    ' || { echo "$1: not found"; exit 1; }'
-)
-_SETUP_FIX = (
-    "Make `setup` work in a fresh clone. Name toolchains outside /usr and /opt under `mounts`,\n"
-    "and ignored files that it needs under `copy`."
-)
-
-
-class _Probe(Driver):
-    """Runs commands in place of the agent, and fails with the first that does."""
-
-    def __init__(self, *commands: Sequence[str]) -> None:
-        self._commands = commands
-
-    def run(self, bench: Workbench) -> Outcome:
-        for command in self._commands:
-            if (done := bench.execute(command)).problem:
-                said = done.output.decode(errors="replace")
-                return Outcome.failure(f"it {done.problem}", evidence={"stderr": said})
-        return Outcome(artefact_type="Probe")
-
-
-class _FindPrograms(Driver):
-    def run(self, bench: Workbench) -> Outcome:
-        for program in _programs(bench.agent):
-            if (done := bench.execute(["sh", "-c", _FIND_PROGRAM, "sh", program])).problem:
-                summary = f"{program} is missing from its sandbox, or is not executable"
-                return Outcome.failure(summary, evidence={"fix": done.hint})
-        return Outcome(artefact_type="Probe")
-
-
-def _programs(agent: Agent) -> list[str]:
-    bids_here = agent.bid_image in ("", agent.image)
-    return [*agent.command[:1], *(agent.bid_script[:1] if bids_here else ())]
 
 
 class JobChecks:
@@ -63,7 +27,10 @@ class JobChecks:
     No model is called, and nothing is written to the user's repository.
     """
 
-    def __init__(self, runner: JobRunner, config: Config, say: Callable[[str], None]) -> None:
+    def __init__(
+        self, runner: JobRunner, config: Config, say: Callable[[str], None], *, unconfined: bool
+    ) -> None:
+        self._unconfined = unconfined
         self._runner = runner
         self._config = config
         self._say = say
@@ -114,9 +81,11 @@ class JobChecks:
             say = self._say if severity == FAILED else lambda text: None
             self._runner.sandbox(agent.sandbox, self._config).prepare(agent, say)
         except HoltError as error:
-            return from_error(check, error, severity)
+            finding = from_error(check, error, severity)
+            cure = apparmor.advice(finding.detail) if agent.sandbox == "bwrap" else ""
+            return finding._replace(fix=cure or finding.fix)
         writer = dataclasses.replace(agent, writable=True, timeout=_PROBE_TIMEOUT)
-        probe = _Probe(["sh", "-c", f"echo {token} > probe"])
+        probe = Probe(["sh", "-c", f"echo {token} > probe"])
         result = self._job(
             writer,
             probe,
@@ -149,9 +118,9 @@ class JobChecks:
     def _check_setup(self, agent: Agent) -> Finding:
         check = f"setup in {_label(agent)}"
         self._say("Running setup on HEAD...")
-        outcome = self._job(_reader(agent), _Probe(), self._config, self._head).outcome
+        outcome = self._job(_reader(agent), Probe(), self._config, self._head).outcome
         if outcome.status != "done":
-            return Finding(check, FAILED, _with_output(outcome), _SETUP_FIX)
+            return self._failed(check, outcome, _reader(agent), Probe())
         return Finding(check, OK, "passes on HEAD")
 
     def _check_agent(self, agent: Agent) -> Finding:
@@ -164,8 +133,8 @@ class JobChecks:
             return from_error(check, error)
         if not self._working[_place(agent)]:
             return Finding(check, SKIPPED, "cannot be tried until its sandbox and setup work")
-        if _programs(agent):
-            outcome = self._job(_reader(agent), _FindPrograms(), self._config, self._head).outcome
+        if programs_of(agent):
+            outcome = self._job(_reader(agent), FindPrograms(), self._config, self._head).outcome
             if outcome.status != "done":
                 fix = "Commit it with chmod +x, install it in `setup`, or correct `command`."
                 return Finding(check, FAILED, outcome.summary, outcome.evidence.get("fix") or fix)
@@ -181,13 +150,29 @@ class JobChecks:
         self._say(f"Running {agent.name} on HEAD...")
         plain = dataclasses.replace(agent, options={})  # its options are about judging a change
         outcome = self._job(plain, None, self._config, self._head).outcome
-        if outcome.status == "done" and is_approval(outcome.payload or ""):
+        if _passed(outcome):
             return Finding(check, OK, f"{outcome.summary} on HEAD")
-        fix = (
-            "Mend it and commit, unless making it pass is your goal: until then it sends back\n"
-            "every attempt. If it passes outside holt, see `setup`, `copy`, `mounts` and `network`."
-        )
-        return Finding(check, FAILED, _with_output(outcome), fix)
+        finding = self._failed(check, outcome, plain, None)
+        is_expected = agent.options.get("known_failures") and finding.fault == faults.PROJECT
+        fix = "Nothing, if these are the failures that its `known_failures` lets through."
+        return finding._replace(status=WARNING, fix=fix) if is_expected else finding
+
+    def _failed(self, check: str, outcome: Outcome, agent: Agent, probe: Driver | None) -> Finding:
+        """The finding for a job on HEAD that failed. With a `probe`, only `setup` ran."""
+        workspace = self._runner.store.workspace
+        output = f"{outcome.summary}\n{_output(outcome)}"
+        fault = faults.Failure(output, agent, workspace, in_setup=bool(probe)).fault()
+        if self._unconfined and Capabilities.of(agent.sandbox).isolates:
+            self._say("Running it again with no sandbox...")
+            free = dataclasses.replace(agent, sandbox="none", image="", network="full")
+            again = self._job(free, probe, self._config, self._head).outcome
+            fault = faults.by_comparison(fault, passes_unconfined=_passed(again))
+        return Finding(check, FAILED, f"{_with_output(outcome)}\n{fault}", fault.fix, fault.place)
+
+
+def _passed(outcome: Outcome) -> bool:
+    is_review = outcome.structural_type == "Review"
+    return outcome.status == "done" and (not is_review or is_approval(outcome.payload or ""))
 
 
 def _place(agent: Agent) -> tuple[str, ...]:
@@ -211,7 +196,10 @@ def _not_needed(finding: Finding) -> Finding:
     return finding._replace(detail=f"no agent uses it, but {finding.detail}")
 
 
-def _with_output(outcome: Outcome) -> str:
+def _output(outcome: Outcome) -> str:
     said = (outcome.payload or "").removeprefix(outcome.summary)
-    said += "".join(str(outcome.evidence.get(name, "")) for name in ("stdout", "stderr"))
-    return "\n".join([outcome.summary, *said.strip().splitlines()[-_SHOWN_LINES:]])
+    return said + "".join(str(outcome.evidence.get(name, "")) for name in ("stdout", "stderr"))
+
+
+def _with_output(outcome: Outcome) -> str:
+    return "\n".join([outcome.summary, *_output(outcome).strip().splitlines()[-_SHOWN_LINES:]])
