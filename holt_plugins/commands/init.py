@@ -12,7 +12,7 @@ from holt.api import Lister, UsageError
 class Init(Lister):
     """Write holt.yml at the root of this repository.
 
-    With --agent, the team is a coder, this project's tests as a gate, and a reviewer. Without it,
+    With --agent, the team is a coder, a gate for each project's tests, and a reviewer. Without it,
     the coder is an example script that needs no key.
     """
 
@@ -32,6 +32,9 @@ class Init(Lister):
         )
         parser.add_argument("--image", help="run that team in Docker, in this image")
         parser.add_argument(
+            "--pre-commit", action="store_true", help="add a gate that runs .pre-commit-config.yaml"
+        )
+        parser.add_argument(
             "--force", action="store_true", help="replace holt.yml and the example that init wrote"
         )
 
@@ -45,6 +48,7 @@ class Init(Lister):
             sandbox=parsed_args.sandbox or "",
             image=parsed_args.image or "",
             force=parsed_args.force,
+            pre_commit=parsed_args.pre_commit,
         )
         first = _key_step(parsed_args.agent) if parsed_args.agent else ""
         if written.to_commit:
@@ -59,6 +63,12 @@ def _check_flags(flags: Namespace) -> None:
         raise UsageError(
             "--sandbox and --image need --agent",
             "They say where a team of coding agents runs.",
+            "Add --agent claude or --agent codex.",
+        )
+    if flags.pre_commit and not flags.agent:
+        raise UsageError(
+            "--pre-commit needs --agent",
+            "It adds a gate to a team of coding agents.",
             "Add --agent claude or --agent codex.",
         )
     if flags.image and flags.sandbox not in (None, "docker"):

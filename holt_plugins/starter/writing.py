@@ -1,10 +1,9 @@
 """Writes a team that works on this machine at once."""
 
 import contextlib
-import dataclasses
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import resources
 
 from holt.api import HoltError, Workspace
@@ -12,11 +11,16 @@ from holt.files import is_plain_path
 from holt.git.command import users_git
 from holt.parsing.location import CONFIG_NAMES
 from holt.service.base import Service
+from holt.service.doctor import apparmor
 from holt.service.scaffold import remember_written, split_changes, written_by_init
-from holt_plugins.detection import detect
+from holt.text import printable
+from holt_plugins.detection.monorepo import Project, find_projects
 from holt_plugins.detection.project import ProjectFiles
 from holt_plugins.sandboxes.bwrap import why_unusable
-from holt_plugins.starter.real_team import render
+from holt_plugins.starter import hooks
+from holt_plugins.starter.real_team import Team
+
+_MOST_GATES = 100
 
 
 @dataclass(frozen=True)
@@ -28,7 +32,13 @@ class Written:
 
 
 def write_team(
-    service: Service, *, driver: str = "", sandbox: str = "", image: str = "", force: bool = False
+    service: Service,
+    *,
+    driver: str = "",
+    sandbox: str = "",
+    image: str = "",
+    force: bool = False,
+    pre_commit: bool = False,
 ) -> Written:
     """Write holt.yml: for a team of `driver`, or with none, for an example script."""
     workspace = service.workspace
@@ -41,7 +51,7 @@ def write_team(
         )
     config_name = (existing or CONFIG_NAMES)[0]
     if driver:
-        files = {config_name: _real_team(service, driver, sandbox, image)}
+        files = {config_name: _real_team(service, driver, sandbox, image, pre_commit=pre_commit)}
     else:
         files = _example_team(service, config_name)
     actions = _write(workspace, files)
@@ -52,31 +62,68 @@ def write_team(
     return Written(actions, [path for _, path in users_changes if path in files])
 
 
-def _real_team(service: Service, driver: str, chosen_sandbox: str, image: str) -> str:
-
+def _real_team(
+    service: Service, driver: str, chosen_sandbox: str, image: str, *, pre_commit: bool
+) -> str:
     root = service.workspace.root
     paths = users_git(root).paths("ls-files", "-z", "--cached", "--others", "--exclude-standard")
-    recipe = detect(ProjectFiles(root, paths))
-    recipe = dataclasses.replace(recipe, image=image or recipe.image)
-    sandbox = chosen_sandbox or ("docker" if image else "bwrap")
-    if sandbox == "bwrap" and not chosen_sandbox and (why := why_unusable()):
-        sandbox = "docker"
-        service.say(f"Agents will run in Docker, in {recipe.image}, because {why}.")
-    if recipe.test:
-        service.say(f"The gate runs: {recipe.test}")
-    else:
+    repository = ProjectFiles(root, paths)
+    if pre_commit and not repository.has(hooks.CONFIG):
+        raise HoltError(
+            f"there is no {hooks.CONFIG}",
+            f"--pre-commit makes a gate of that file, and {root} has none.",
+            "Leave out --pre-commit.",
+        )
+    why = "" if chosen_sandbox or image else why_unusable()
+    sandbox = chosen_sandbox or ("docker" if image or why else "bwrap")
+    projects = _projects(service, repository, in_image=sandbox == "docker")
+    projects += [hooks.PRE_COMMIT] if pre_commit else []
+    if image:
+        projects = [replace(it, recipe=replace(it.recipe, image=image)) for it in projects]
+    if why:
+        images = ", ".join(dict.fromkeys(it.recipe.image for it in projects))
+        service.say(f"Agents will run in Docker, in {images}, because {_explained(why)}")
+    team = Team(projects, sandbox)
+    tested = [it.recipe for it in projects if it.recipe.test]
+    for gate, recipe in zip(team.gates, tested, strict=True):
+        who = "The gate" if len(tested) == 1 else gate.name
+        origin = f", going by {recipe.origin}" if recipe.origin else ""
+        service.say(printable(f"{who} runs{origin}: {gate.command}"))
+    if offers_hooks := repository.has(hooks.CONFIG) and not pre_commit:
+        service.say(
+            f"Holt runs no git hooks. To make a gate of {hooks.CONFIG}:\n"
+            f"  holt init --force --agent {driver} --pre-commit"
+        )
+    return team.render(_template("team.yml"), driver=driver, root=root, offers_hooks=offers_hooks)
+
+
+def _projects(service: Service, repository: ProjectFiles, *, in_image: bool) -> list[Project]:
+    """The projects to write gates for. The user is told what to look out for."""
+    projects = find_projects(repository, in_image=in_image)
+    if len(projects) > _MOST_GATES:
+        service.warn(
+            f"only {_MOST_GATES} of the {len(projects)} projects get a gate. Add the others' to "
+            "holt.yml."
+        )
+    if not projects[0].recipe.test:
         service.warn(
             "no tests were found, so the only gate is the reviewer. Add yours to holt.yml."
         )
-    template = _template("team.yml")
-    return render(template, recipe, driver=driver, sandbox=sandbox, root=root)
+    for project in projects[:_MOST_GATES]:
+        for note in project.recipe.notes:
+            service.warn(printable(f"{project.folder}: {note}" if project.folder else note))
+    return projects[:_MOST_GATES]
+
+
+def _explained(why: str) -> str:
+    return f"{why}.\n{apparmor.advice(why)}".strip()
 
 
 def _example_team(service: Service, config_name: str) -> dict[str, str]:
     sandbox = "bwrap"
     if why := why_unusable():
         sandbox = "none  # bubblewrap could not run here; agents are not confined"
-        service.warn(f"the example runs with `sandbox: none`, because {why}.")
+        service.warn(f"the example runs with `sandbox: none`, because {_explained(why)}")
     script = _template("run.sh")
     folder = _free_folder(service.workspace, script)
     config = _template("example.yml").replace("@SANDBOX@", sandbox)

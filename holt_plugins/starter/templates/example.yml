@@ -9,6 +9,7 @@ agents:
     command: [sh, /app/run.sh]
     bids: {GoalDefined: exclusive}
     workspace: {mode: rw}
+    max_concurrent: 1  # how many goals it works on at once; every agent takes this key
 
   # A gate. Put your project's test command here: exit status 0 approves.
   Tests:

@@ -1,36 +1,87 @@
 # Your team. `holt up` reads this file, and `holt doctor` checks it.
 version: "1.0"
-sandbox: $sandbox
+sandbox: {{ sandbox }}
 
+{% if mounts %}
 # Toolchains outside the system's folders, which jobs may read.
-mounts: $mounts
+mounts: {{ mounts | flow }}
 
+{% endif %}
+{% if setup %}
 # Runs with the network, and again when a dependency file changes. Each job gets what it made.
-setup: $setup
+setup: {{ setup | block }}
 
+{% if rebuild is none %}
+# `setup` builds from your sources, so it runs again on each tree that a gate judges.
+# If an offline command can do that part, name it as `rebuild`.
+{% elif rebuild %}
+# Runs offline on each tree that a gate judges, to make again what `setup` made from your sources.
+rebuild: {{ rebuild | block }}
+{% else %}
+# `setup` builds nothing from your sources. If that changes, name here the command that does.
+rebuild: false
+{% endif %}
+
+{% endif %}
 # For one whole goal. When either runs out, the work waits for you.
 budget: {usd: 10, minutes: 120}
 
+{% macro surroundings(agent) %}
+{% if agent.image %}
+    image: {{ agent.image | flow }}
+{% endif %}
+{% if agent.environment %}
+    environment: {{ agent.environment | flow }}
+{% endif %}
+{% endmacro %}
 agents:
   # It reaches only its model's provider. Add `model: NAME` to choose the model.
   Coder:
-    driver: $driver
-    image: $image
-    instructions: $instructions
-    environment: $environment
+    driver: {{ driver }}
+{{ surroundings(coder) -}}
+{% if instructions %}
+    instructions: {{ instructions | block(4) }}
+{% endif %}
     bids: {GoalDefined: exclusive}
     workspace: {mode: rw}
+    max_concurrent: 1  # how many goals it works on at once; every agent takes this key
 
+{% for gate in gates %}
+{% if loop.first %}
   # A gate: exit status 0 approves, and anything else sends the work back to Coder.
-  Tests:
+  # With `tests`, it also rejects a change that rigs the suite, and asks you about a doubtful one.
+{% endif %}
+  {{ gate.name | flow }}:
     driver: check
-    image: $image
-    command: $test
-    network: $network
+{{ surroundings(gate) }}    command: {{ gate.command | flow }}
+{% if gate.paths %}
+    paths: {{ gate.paths | flow }}{{ "  # it applies only when these change" if loop.first }}
+{% endif %}
+{% if gate.tests %}
+    tests: {{ gate.tests | flow }}
+    on_doubt: ask
+{% endif %}
+{% if gate.needs_network %}
+    network: full  # its build tool downloads as it goes
+{% endif %}
     bids: {CodeCommit: review}
 
+{% endfor %}
+{% if not instructions %}
+  # No tests were found. Put your project's test command here, and remove the `#` signs.
+  # Tests:
+  #   driver: check
+  #   command: make test
+  #   tests: [tests/]
+  #   on_doubt: ask
+  #   bids: {CodeCommit: review}
+
+{% endif %}
+{% if offers_hooks %}
+  # Holt runs no git hooks. `holt init --pre-commit` writes a gate that runs pre-commit's.
+
+{% endif %}
   # Reads the change once the tests pass. Only serious findings send it back.
   Reviewer:
-    driver: $driver
-    image: $image
-    bids: {CodeCommit: review}
+    driver: {{ driver }}
+{{ surroundings(reviewer) }}    bids: {CodeCommit: review}

@@ -27,7 +27,7 @@ class Detection(unittest.TestCase):
             ({"test_a.py": PYTEST, "pyproject.toml": package + "[dependency-groups]\ndev = []"}, "pytest", "-e . --group dev pytest"),
             ({"test_a.py": UNITTEST, "setup.cfg": "[metadata]\nname = x\n[options.extras_require]\ntesting =\n  mock"}, ".venv/bin/python -m unittest", "-e '.[testing]'"),
             ({"test_a.py": PYTEST, "setup.py": "setup(extras_require={'tests': []})"}, "pytest", "-e '.[tests]' pytest"),
-            ({"test_a.py": PYTEST, "pyproject.toml": package, "uv.lock": 'name = "pytest"'}, "pytest", "uv sync --frozen"),
+            ({"test_a.py": PYTEST, "pyproject.toml": package, "uv.lock": 'name = "pytest"'}, "pytest", "uv sync --frozen --python python3"),
             ({"test_a.py": PYTEST, "poetry.lock": ""}, "pytest", "poetry install"),
             ({"manage.py": "import django", "app/tests.py": "", "requirements.txt": ""}, "manage.py test", "-r requirements.txt"),
             ({"package.json": NODE, "package-lock.json": ""}, "npm test", "npm ci"),
