@@ -6,7 +6,8 @@ from pathlib import Path
 from holt.blackboard.records import Workflow
 from holt.service.base import Service
 from holt.service.results import result_of
-from holt.workspace.applying import apply_result
+from holt.workspace.all_or_nothing import sole_use
+from holt.workspace.applying import ALREADY, apply_result, holds_exactly
 
 
 @dataclass(frozen=True)
@@ -26,10 +27,17 @@ class Applied:
 def apply(service: Service, prefix: str) -> Applied:
     """Merge a workflow's result into the branch that is checked out."""
     state = service.board._state(service.board.workflow(prefix).id)
-    result_of(state)
+    commit = result_of(state)
     workspace, workflow = service.project._worktree_holding(service.folder), state.workflow
     if workflow.state != "succeeded":
         service.warn(f"its revision is {workflow.state}, so this is the result from before that.")
-    action = apply_result(workspace, state)
-    branch = workspace._git("branch", "--show-current")
-    return Applied(workflow, action, workspace.root, branch, workspace.head())
+    with sole_use(workspace, service.say):
+        action = apply_result(workspace, state)
+        branch, head = workspace._branch(), workspace.head()
+        if action != ALREADY and not holds_exactly(workspace, commit, action):
+            service.warn(
+                "no gate saw the merged tree: it holds other work than the result was made on. "
+                "Check it, once committed, with `holt gate`. `holt land` runs the gates on the "
+                "merged tree before your branch moves."
+            )
+    return Applied(workflow, action, workspace.root, branch, head)

@@ -5,12 +5,13 @@ import tempfile
 
 from holt.blackboard.state import JobKind, WorkflowState
 from holt.errors import HoltError
-from holt.git.command import Git, users_identity
+from holt.git.command import NO_HOOKS, Git, users_identity
 from holt.git.refs import result_ref
+from holt.workspace.all_or_nothing import Undo, interrupts_noted, uninterrupted
 from holt.workspace.delivery import diff_range
 from holt.workspace.repository import Workspace
 
-_ALREADY = "already applied"
+ALREADY, UNCOMMITTED = "already applied", "applied to the working tree"
 _PLAIN_PATCH = ("diff-tree", "--patch", "--binary", "--full-index", "-r")
 _UNFINISHED = (
     *("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD"),
@@ -26,7 +27,7 @@ def apply_result(workspace: Workspace, state: WorkflowState) -> str:
     workflow = state.workflow
     git, commit = workspace._git.with_env(**users_identity(workspace._git)), workflow.commit or ""
     if _is_in_history(git, commit):
-        return _ALREADY
+        return ALREADY
     if any(workspace._git_path(name).exists() for name in _UNFINISHED):
         raise HoltError(
             "another git operation is unfinished",
@@ -39,23 +40,53 @@ def apply_result(workspace: Workspace, state: WorkflowState) -> str:
     # A merge would also bring in the base: the user's old snapshot, or another branch's commits.
     merges = not from_snapshot and (not workspace.head() or _is_in_history(git, old))
     if not merges and _is_in_working_tree(git, old, commit):
-        return _ALREADY
+        return ALREADY
     if from_snapshot and workspace.changes():
-        if (complaint := _apply_patch(git, old, commit)) is not None:
+        with uninterrupted():
+            complaint = _apply_patch(git, old, commit)
+        if complaint is not None:
             raise _does_not_apply(complaint, f"git commit -a && git cherry-pick {commit[:12]}")
-        return "applied to the working tree"
+        return UNCOMMITTED
     _refuse_to_overwrite(git, old, commit)
     if earlier:  # results are siblings, so git has to be told that one follows the other
         target = _as_successor(git, commit, [earlier, commit] if merges else [earlier])
     else:
         branch = workflow.branch or commit
         target = branch if git.maybe("rev-parse", branch) == commit else commit
-    verb = "merge" if merges else "cherry-pick"
-    done = git.run(verb, "--no-edit", *_FLAGS[verb], target, check=False)
-    if done.returncode:
-        git.run(verb, "--abort", check=False)
-        raise _does_not_apply((done.stdout + done.stderr), f"git {verb} {target}")
+    undo = Undo(git, git.paths("diff-tree", "-r", "-z", "--name-only", "--no-renames", old, commit))
+    _take(workspace, git, "merge" if merges else "cherry-pick", target, undo)
     return "merged" if merges else "cherry-picked"
+
+
+def holds_exactly(workspace: Workspace, commit: str, action: str) -> bool:
+    """Whether applying a result left the very tree that its gates saw."""
+    git = workspace._git
+    if action != UNCOMMITTED:
+        return git("rev-parse", "HEAD^{tree}") == git("rev-parse", f"{commit}^{{tree}}")
+    with tempfile.TemporaryDirectory(prefix="holt-") as scratch:
+        git = git.with_env(GIT_INDEX_FILE=f"{scratch}/index")
+        git(*NO_HOOKS, "-c", "core.splitIndex=false", "read-tree", commit)
+        entries = git.paths("status", "--porcelain", "-z", "--no-renames", "-unormal")
+    return all(entry[1] == " " for entry in entries)
+
+
+def _take(workspace: Workspace, git: Git, verb: str, target: str, undo: Undo) -> None:
+    """Merge or cherry-pick, with the user's hooks. Unless that makes its commit, undo it."""
+    before = workspace.head()
+    with interrupts_noted() as interrupts:
+        done = git.run(verb, "--no-edit", *_FLAGS[verb], target, check=False)
+        if not done.returncode:
+            return
+        with uninterrupted():
+            undo()
+            git.run(verb, "--quit", check=False)
+            has_moved = workspace.head() != before
+            # It may have been stopped in a hook that runs once the commit is made.
+            if interrupts and has_moved and (verb != "merge" or _is_in_history(git, target)):
+                return
+    if interrupts:
+        raise KeyboardInterrupt
+    raise _does_not_apply((done.stdout + done.stderr), f"git {verb} {target}")
 
 
 def _is_in_history(git: Git, commit: str) -> bool:
@@ -77,6 +108,8 @@ def _applied_earlier(git: Git, state: WorkflowState, base: str) -> str:
 def _as_successor(git: Git, commit: str, parents: list[str]) -> str:
     message = git.run("cat-file", "commit", commit).stdout.partition(b"\n\n")[2]
     flags = [word for parent in parents for word in ("-p", parent)]
+    if git.maybe("config", "--type=bool", "commit.gpgSign") == "true":
+        flags.append("-S")
     return git("commit-tree", *flags, f"{commit}^{{tree}}", stdin=message)
 
 

@@ -1,3 +1,6 @@
+import os
+import signal
+
 from tests.support import HoltTest, writer
 
 
@@ -12,7 +15,9 @@ class Results(HoltTest):
         self.assertIn("+agent\n", self.holt("diff", short).stdout)
         self.assertIn("2 files changed", self.holt("diff", result["branch"], "--stat").stdout)
         self.project.commit({"other": "two\n"})
-        self.assertEqual(self.json("apply", short)["action"], "merged")
+        done = self.holt("apply", short, "-f", "value", "-c", "action")
+        self.assertEqual(done.stdout, "merged\n")
+        self.assertRegex(done.stderr, "no gate saw the merged tree.*holt land")
         self.assertEqual((self.root / "README").read_text(), "hello\nagent\n")
         self.assertEqual(self.json("apply", short)["action"], "already applied")
 
@@ -34,7 +39,7 @@ class Results(HoltTest):
         self.assertEqual((self.root / ".git/index").read_bytes(), index)
         self.assertIn("draft", self.show(result, "seen"))
         self.assertNotIn("edited", self.holt("diff", result["workflow_id"]).stdout)
-        self.holt("apply", result["workflow_id"])
+        self.assertNotIn("no gate saw", self.holt("apply", result["workflow_id"]).stderr)
         self.assertEqual(
             self.git("status", "--porcelain").split(),
             ["M", "README", "M", "other", "??", "draft", "??", "seen"],
@@ -62,6 +67,56 @@ class Results(HoltTest):
         self.assertEqual(
             self.git("rev-parse", "HEAD", "holt").split(), [self.base, result["commit"]]
         )
+
+    def in_a_slow_hook(self, name, workflow_id):
+        """Start `apply`, and return it once it is in this hook, which ends when `go` exists."""
+        entered, hook = self.scratch / name, self.root / ".git/hooks" / name
+        self.project.write(
+            {
+                str(hook): f"#!/bin/sh\ntouch {entered}\n"
+                f"until [ -e {self.scratch}/go ]; do sleep 0.02; done\n"
+            }
+        )
+        hook.chmod(0o755)
+        process = self.spawn(
+            "apply",
+            workflow_id,
+            start_new_session=True,
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        )
+        self.eventually(entered.exists)
+        hook.unlink()
+        return process
+
+    def test_an_interrupt_leaves_all_of_it_or_nothing_and_spares_the_users_edits(self):
+        workflow_id = self.forage()["workflow_id"]
+        head = self.project.commit({"other": "two\n"})
+        self.project.write({"draft": "mine\n"})
+        for hook, number in (("pre-merge-commit", signal.SIGINT), ("commit-msg", signal.SIGTERM)):
+            process = self.in_a_slow_hook(hook, workflow_id)
+            self.project.write({"other": "saved meanwhile\n"})
+            os.killpg(process.pid, number)
+            self.assertEqual(process.wait(), 130)
+            self.assertEqual(
+                self.git("status", "--porcelain").split(), ["M", "other", "??", "draft"]
+            )
+            self.assertEqual(self.git("rev-parse", "HEAD"), head)
+        process = self.in_a_slow_hook("post-merge", workflow_id)
+        os.killpg(process.pid, signal.SIGINT)
+        self.assertEqual(process.wait(), 0)
+        self.assertEqual(self.git("show", "HEAD:README"), "hello\nagent")
+        self.assertFalse((self.root / ".git/MERGE_HEAD").exists())
+
+    def test_a_second_apply_waits_for_the_first(self):
+        workflow_id = self.forage()["workflow_id"]
+        self.project.commit({"other": "two\n"})
+        first = self.in_a_slow_hook("commit-msg", workflow_id)
+        second = self.spawn("apply", workflow_id)
+        self.assertIn("Waiting for another holt", second.stderr.readline())
+        (self.scratch / "go").touch()
+        self.assertEqual((first.wait(), second.wait()), (0, 0))
+        self.assertIn("already applied", second.stdout.read())
+        self.assertEqual(self.git("status", "--porcelain"), "")
 
     def test_unknown_ids(self):
         for command in ("status", "wait", "diff", "apply"):
