@@ -105,12 +105,12 @@ def pull_files(client: Client, ref: Ref, options: PullOptions) -> Files:
 def _if_offered(what: str, fetch: Callable[[], T]) -> T | None:
     """Fetch something that GitHub may withhold.
 
-    A diff may be too large for GitHub to make, and a token may lack access to checks.
+    GitHub may be unable to make a diff (406 or 422), and a token may lack access to checks.
     """
     try:
         return fetch()
     except GitHubError as error:
-        if error.status not in (403, 406):
+        if error.status not in (403, 406, 422):
             raise
         LOG.warning("Warning: left out %s. %s", what, error.explanation)
         return None

@@ -112,7 +112,11 @@ class CollectTest(GitHubTest):
         )
         self.server.fail("check-runs", 403, "Resource not accessible by integration")
         self.assertIn("left out the check runs", self.collect("pr", "1").stderr)
-        self.collect("pr", "1", "--no-checks")
+        asked = len(self.server.requests)
+        self.collect("pr", "1", "--no-checks", "--no-diff")
+        self.server.fail("", times=len(self.server.requests) - asked)  # the diff is asked for last
+        self.server.fail("/pulls/1", 422, "Sorry, this diff is taking too long to generate.")
+        self.assertIn("left out the diff", self.collect("pr", "1", "--no-checks").stderr)
         self.assertFalse((self.out / "github/commit_status.json").exists())
 
     def test_both_rate_limits_are_waited_for_aloud_up_to_a_cap(self):
