@@ -1,7 +1,14 @@
 """The names of the refs that holt keeps in the user's repository."""
 
+import shlex
+
 NOTES_REF = "refs/notes/holt"
-FETCH_COMMAND = f"git fetch origin {NOTES_REF}:{NOTES_REF}"
+
+
+def fetch_command(remote: str = "origin") -> str:
+    """How to fetch receipts. It merges, since each clone's notes have a history of their own."""
+    merge = "git notes --ref=holt merge -s ours FETCH_HEAD"
+    return f"git fetch {shlex.quote(remote)} {NOTES_REF} && {merge}"
 
 
 def refs_of(workflow_id: str) -> str:

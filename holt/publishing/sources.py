@@ -11,6 +11,7 @@ from holt.blackboard.records import ISSUE, Workflow
 from holt.blackboard.state import ATTACHMENT, Node
 from holt.errors import HoltError
 from holt.files import private_folder
+from holt.git.commits import require_commit
 from holt.publishing.protocol import Publication
 from holt.receipts.notes import receipt_or_none
 from holt.text import first_line
@@ -19,6 +20,8 @@ from holt.workspace.delivery import diff_range
 from holt.workspace.repository import Workspace
 
 _TITLE_WIDTH = 200
+_HOLTS_TRAILER = re.compile(r"^Holt-\w+: .*\n?", re.MULTILINE)
+_SIGN_OFF = re.compile(r"^Signed-off-by: .*\n?", re.MULTILINE)
 _BRANCH_LINE = re.compile(r"^[ \t]*[Bb]ranch:[ \t]*`?([^\s`]+)`?[ \t]*$", re.MULTILINE)
 _ISSUE = re.compile(r"(?:GH-|#)?(\d+)(?:\.0)?|([\w.-]+/[\w.-]+#\d+)", re.ASCII | re.IGNORECASE)
 
@@ -87,6 +90,12 @@ def from_workflow(
     if issue := _issue_of(board, nodes):
         metadata["issue"], title = issue["ref"], issue["title"]
     commit, patch, parent = workflow.commit or "", None, ""
+    summary = "\n\n".join(f"**{role}**\n\n{text}" for role, text in reports.items())
+    receipt = receipt_or_none(workspace._git, commit)
+    if receipt and receipt["predicate"].get("message") == "writer":
+        message = _HOLTS_TRAILER.sub("", require_commit(workspace._git, commit).message).strip()
+        title, _, summary = _SIGN_OFF.sub("", message).partition("\n")
+        metadata |= {"message": "writer", "commit_message": message}
     if commit and workflow.base != workflow.head:
         # The base is a snapshot of the user's uncommitted work, which must not leave the machine.
         patch, parent, git = (
@@ -97,15 +106,15 @@ def from_workflow(
         with open(patch, "wb") as file:
             ends = diff_range(git, workflow, commit)
             git.run("diff-tree", "-r", "--patch", "--binary", "--full-index", *ends, stdout=file)
-        commit = ""
+        commit, receipt = "", None
     failure = f"The workflow's state is {workflow.state}. {workflow.reason}".strip()
     return Publication(
         title=first_line(title, _TITLE_WIDTH),
-        summary="\n\n".join(f"**{role}**\n\n{text}" for role, text in reports.items()),
+        summary=summary.strip(),
         commit=commit,
         patch=patch,
         parent=parent,
-        receipt=receipt_or_none(workspace._git, commit),
+        receipt=receipt,
         failure="" if workflow.state == "succeeded" else failure,
         metadata=metadata,
     )

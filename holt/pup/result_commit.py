@@ -1,22 +1,17 @@
 """The commit that holds a workflow's result: its message, its author and its receipt."""
 
-import re
+from collections.abc import Mapping
 
 from holt.blackboard.client import Blackboard
 from holt.blackboard.daemon import through_outages
-from holt.blackboard.state import WorkflowState
 from holt.config.model import Config
 from holt.git.command import users_identity
+from holt.pup.commit_message import message_of
 from holt.pup.order import Order
-from holt.receipts import notes, statement
-from holt.receipts.signing import Signer, SigningFailed
-from holt.text import first_line, printable, readable
+from holt.receipts import claims, signing, statement
+from holt.receipts.issuing import Issuer
+from holt.text import readable
 from holt.workspace.store import Store
-
-_GOAL_IN_MESSAGE = 4000
-
-
-_FRONT_MATTER = re.compile(r"\A---\n.*?\n---\n", re.DOTALL)
 
 
 def commit_with_receipt(
@@ -29,34 +24,44 @@ def commit_with_receipt(
     for commit in (parent, order.job.start):
         store.ensure(commit)
     tree = store.tree_of(order.job.start)
-    claims, signer, warning = statement.predicate(state, artefacts, tree, parent), Signer(git), ""
-    try:
-        claims["signed_by"] = signer.fingerprint() if signer.key else None
-    except SigningFailed as error:  # a locked key must not cost the user the result
-        warning = f"its receipt is unsigned; {error.title}: {error.explanation}"
     goal = "".join(readable(it.payload) for it in artefacts if it.id == workflow.id)
-    message = f"{_message(state, goal)}\n{statement.TRAILER}: {statement.digest(claims)}"
-    identity = {**users_identity(store.workspace._git), **dates_of(order)}
-    commit = store.commit(tree, [parent], message, identity)
-    receipt = statement.statement(claims, commit)
-    if claims["signed_by"]:
-        receipt["signature"] = signer.sign(statement.signed_part(receipt))
-    notes.attach(git, commit, receipt, identity)
-    return commit, warning
+    message = message_of(state, goal, config, store)
+    issuer = Issuer(
+        git,
+        {**claims.of_workflow(state, artefacts, config, tree), "message": message.source},
+        base=parent,
+        base_tree=store.tree_of(parent),
+        at_ms=order.job.queued_ms,
+    )
+    identity = {**users_identity(git), **dates_of(order)}
+    user = f"{identity['GIT_AUTHOR_NAME']} <{identity['GIT_AUTHOR_EMAIL']}>"
+    writers = dict.fromkeys(node.role for node in state.nodes.values() if node.wrote)
+    text = message.text(
+        *([f"Signed-off-by: {user}"] if config.signoff else []),
+        f"Holt-Workflow: {workflow.id}",
+        *(f"Holt-Agent: {name}" for name in writers),
+        f"{statement.TRAILER}: {statement.digest(issuer.claims)}",
+    )
+    commit, warning = _commit(store, tree, parent, text, identity)
+    issuer.attach(commit, identity)
+    return commit, ". ".join(filter(None, (warning, issuer.warning)))
+
+
+def _commit(
+    store: Store, tree: str, parent: str, text: str, identity: Mapping[str, str]
+) -> tuple[str, str]:
+    """Make the commit in the store, signed if the user's are. Also say why it is not."""
+    git, warning = store.workspace._git, ""
+    if signing.signs_commits(git):
+        into_store = git.with_env(GIT_OBJECT_DIRECTORY=store.path / "objects", **identity)
+        try:
+            return signing.signed_commit(into_store, tree, parent, text), ""
+        except signing.SigningFailed as error:  # a locked key must not cost the user the result
+            warning = f"its commit is unsigned; {error.title}: {error.explanation}"
+    return store.commit(tree, [parent], text, identity), warning
 
 
 def dates_of(order: Order) -> dict[str, str]:
     """A commit's dates, fixed by the job so that a second attempt makes the very same commit."""
     moment = f"@{order.job.queued_ms // 1000} +0000"
     return {"GIT_AUTHOR_DATE": moment, "GIT_COMMITTER_DATE": moment}
-
-
-def _message(state: WorkflowState, goal: str) -> str:
-    goal = printable(goal.strip()[:_GOAL_IN_MESSAGE])
-    # As in `git am`, what follows a line of `---` is for the reader, and stays out of the history.
-    goal = _FRONT_MATTER.sub("", goal).partition("\n---\n")[0].strip()
-    subject = first_line(goal) or f"Result of workflow {state.workflow.id[:8]}"
-    body = goal.removeprefix(subject).strip()
-    writers = dict.fromkeys(node.role for node in state.nodes.values() if node.wrote)
-    trailers = [f"Holt-Workflow: {state.workflow.id}", *(f"Holt-Agent: {it}" for it in writers)]
-    return "\n\n".join(part for part in (subject, body, "\n".join(trailers)) if part)

@@ -1,13 +1,14 @@
-"""SSH signatures, made and checked with `ssh-keygen -Y` and configured as git's own are."""
+"""Signatures: SSH ones on receipts, by `ssh-keygen -Y`, and git's own on commits."""
 
-import os
 import re
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 
 from holt.errors import HoltError
 from holt.git.command import Git
+from holt.text import first_line
 
 NAMESPACE = "holt-receipt"
 _TIMEOUT = 60
@@ -46,19 +47,23 @@ class Signer:
 
 def fingerprint_of(git: Git, data: bytes, signature: str) -> str | None:
     """The key that made this signature of this data, or None if it does not match."""
-    with _saved(signature) as file:
+    with _saved(signature.encode(errors="replace")) as file:
         check = ("check-novalidate", "-n", NAMESPACE, "-s", file.name)
         done = _keygen(git, "ssh-keygen", *check, stdin=data)
     found = re.search(rb"SHA256:\S+", done.stdout)
     return found[0].decode() if found and not done.returncode else None
 
 
-def principal_of(git: Git, data: bytes, signature: str, allowed_signers: Path) -> str | None:
-    """Who made a signature according to an allowed-signers file, or None if nobody in it did."""
+def principal_of(git: Git, data: bytes, signature: str, allowed: bytes, moment: int) -> str | None:
+    """Who made a signature according to an allowed-signers file, or None if nobody in it did.
+
+    As in git, a key must have been valid at the `moment` of signing, and need not be now.
+    """
     revoked = git.maybe("config", "--path", "gpg.ssh.revocationFile")
     unless = ("-r", revoked) if revoked and (git.cwd / revoked).exists() else ()
-    with _saved(signature) as file:
-        both = ("-f", str(allowed_signers), "-s", file.name)
+    then = time.strftime("-Overify-time=%Y%m%d%H%M%S", time.localtime(moment))
+    with _saved(signature.encode(errors="replace")) as file, _saved(allowed) as signers:
+        both = ("-f", signers.name, "-s", file.name, then)
         listed = _keygen(git, "ssh-keygen", "find-principals", *both).stdout
         for principal in listed.decode(errors="replace").splitlines():
             verify = ("verify", "-n", NAMESPACE, "-I", principal, *both, *unless)
@@ -67,25 +72,46 @@ def principal_of(git: Git, data: bytes, signature: str, allowed_signers: Path) -
     return None
 
 
-def _saved(signature: str) -> "tempfile._TemporaryFileWrapper[bytes]":
+def signs_commits(git: Git) -> bool:
+    return git.maybe("config", "--type=bool", "commit.gpgSign") == "true"
+
+
+def signed_commit(git: Git, tree: str, parent: str, message: str) -> str:
+    """Make a commit that git signs, with SSH or GPG as the user has set it up."""
+    settings = ("-c", "core.fsync=committed", "-c", "i18n.commitEncoding=UTF-8")
+    argv = ["git", *settings, "commit-tree", "-S", *(["-p", parent] if parent else []), tree]
+    done = _run(git, argv, message.encode(errors="replace") + b"\n", "Check your signing key.")
+    if done.returncode:
+        said = done.stderr.decode(errors="replace").splitlines()
+        why = " ".join(line for line in said if not line.startswith("[GNUPG:]"))
+        raise SigningFailed("signing failed", first_line(why, 300))
+    return done.stdout.decode().strip()
+
+
+def _saved(data: bytes) -> "tempfile._TemporaryFileWrapper[bytes]":
     file = tempfile.NamedTemporaryFile(prefix="holt-", buffering=0)  # noqa: SIM115
-    file.write(signature.encode(errors="replace"))
+    file.write(data)
     return file
 
 
 def _keygen(
     git: Git, program: str, *args: str, stdin: bytes = b""
 ) -> subprocess.CompletedProcess[bytes]:
+    return _run(git, [program, "-Y", *args], stdin, "Install OpenSSH 8.2 or newer.")
+
+
+def _run(
+    git: Git, argv: list[str], stdin: bytes, advice: str
+) -> subprocess.CompletedProcess[bytes]:
+    """Run a program that may ask for a passphrase, with nobody there to type one."""
     try:
         return subprocess.run(
-            [program, "-Y", *args],
+            argv,
             cwd=git.cwd,
-            env={**os.environ, "SSH_ASKPASS_REQUIRE": "never"},  # nobody is there to type
+            env={**git.env, "SSH_ASKPASS_REQUIRE": "never"},
             input=stdin,
             capture_output=True,
             timeout=_TIMEOUT,
         )
     except (OSError, subprocess.TimeoutExpired) as error:
-        raise SigningFailed(
-            f"cannot run {program}", str(error), "Install OpenSSH 8.2 or newer."
-        ) from error
+        raise SigningFailed(f"cannot run {argv[0]}", str(error), advice) from error

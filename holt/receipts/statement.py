@@ -6,16 +6,15 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from holt.blackboard.records import CODE_COMMIT, Artefact
-from holt.blackboard.state import JobRecord, Node, WorkflowState
-from holt.receipts.spend import Spend, spend_of
-from holt.text import to_bytes
+from holt.blackboard.records import Artefact
 
 STATEMENT_TYPE = "https://in-toto.io/Statement/v1"
 PREDICATE_TYPE = "urn:holt:receipt:v1"
 TRAILER = "Holt-Receipt"
 MAX_RECEIPT_BYTES = 4 * 1024 * 1024
 Receipt = dict[str, Any]
+_OBJECT_ID = re.compile("[0-9a-f]{40,64}")
+_LAST_MOMENT_MS = 10**14
 
 
 def canonical(value: object) -> bytes:
@@ -41,48 +40,12 @@ def chain_digest(artefacts: Iterable[Artefact]) -> str:
     return f"sha256:{link}"
 
 
-def predicate(
-    state: WorkflowState, artefacts: list[Artefact], tree: str, base: str
-) -> dict[str, Any]:
-    """All that a receipt claims. It cannot name the commit, whose message holds its digest."""
-    workflow = state.workflow
-    # A gate's last word on this very tree, where what it was asked about was the code.
-    verdicts = {
-        job.role: (job, review)
-        for job, review in state.verdicts()
-        if review.tree == tree and _is_code(state.nodes[job.target_id])
-    }
-    goal = next((it.payload for it in artefacts if it.id == workflow.id), "")
-    return {
-        "workflow": workflow.id,
-        "goal": {"title": workflow.title, "sha256": hashlib.sha256(to_bytes(goal)).hexdigest()},
-        "base": base or None,
-        "tree": tree,
-        "config": f"sha256:{workflow.config_digest}",
-        "agents": [_agent(spend) for spend in spend_of(state)],
-        "gates": [_gate(job, review) for job, review in verdicts.values()],
-        "approvals": [
-            {
-                "gate": job.role,
-                "by": job.details["decided_by"],
-                "commit": review.commit,
-                "at_ms": job.details["decided_at_ms"],
-            }
-            for job, review in verdicts.values()
-            if review.approves and "decided_by" in job.details
-        ],
-        "cost_usd": workflow.cost_usd,
-        "artefacts": {"count": len(artefacts), "chain": chain_digest(artefacts)},
-        "signed_by": None,
-    }
-
-
 def statement(claims: Mapping[str, Any], commit: str) -> Receipt:
     return {
         "_type": STATEMENT_TYPE,
         "subject": [
             {
-                "name": f"holt/{claims['workflow'][:8]}",
+                "name": f"holt/{claims['workflow'][:8]}" if claims["workflow"] else commit,
                 "digest": {"gitCommit": commit, "gitTree": claims["tree"]},
             }
         ],
@@ -97,15 +60,27 @@ def parse(text: bytes) -> Receipt:
         receipt: Receipt = json.loads(text, object_pairs_hook=_without_duplicates)
         claims, (subject,) = receipt["predicate"], receipt["subject"]
         gates, kinds = claims["gates"], (receipt["_type"], receipt["predicateType"])
-        texts = [subject["digest"]["gitCommit"], claims["tree"], claims["workflow"]]
+        texts = [subject["digest"]["gitCommit"], claims["tree"], claims["workflow"] or ""]
+        texts += [claims.get("base") or "", claims.get("base_tree") or ""]
         texts += [gate[key] for gate in gates for key in ("name", "verdict", "tree")]
         texts += [claims["goal"]["title"], claims["signed_by"] or "", receipt.get("signature", "")]
+        lists = [
+            gate.get(key, []) for gate in gates for key in ("doubts", "flaky", "known_failures")
+        ]
+        lists += [claims.get(key, []) for key in ("left_out", "allowed")]
+        tables = [gate.get("definition", {}) for gate in gates]
+        tables += [doubt for gate in gates for doubt in gate.get("doubts", [])]
+        moment = claims.get("made_at_ms", 0)
     except (KeyError, TypeError, AttributeError, RecursionError) as error:
         raise ValueError(f"a part is missing or of the wrong kind ({error})") from error
     if kinds != (STATEMENT_TYPE, PREDICATE_TYPE):
         raise ValueError(f"it is of a kind that this holt does not know: {kinds[1]}")
-    if not all(isinstance(each, str) for each in texts):
-        raise ValueError("a part is of the wrong kind")
+    for kind, parts in ((str, texts), (list, [gates, *lists]), (dict, tables), (int, [moment])):
+        if not all(isinstance(each, kind) for each in parts):
+            raise ValueError("a part is of the wrong kind")
+    commits = filter(None, (subject["digest"]["gitCommit"], claims.get("base")))
+    if not (all(map(_OBJECT_ID.fullmatch, commits)) and 0 <= moment < _LAST_MOMENT_MS):
+        raise ValueError("a commit or a time in it is not one")
     return receipt
 
 
@@ -118,28 +93,3 @@ def _without_duplicates(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     if len(fields := dict(pairs)) != len(pairs):
         raise ValueError("a key appears twice, so two readers could disagree on it")
     return fields
-
-
-def _is_code(target: Node) -> bool:
-    return target.type == CODE_COMMIT or bool(target.payload_commit)
-
-
-def _agent(spend: Spend) -> dict[str, Any]:
-    return {
-        "name": spend.agent,
-        **{key: spend.details.get(key) for key in ("driver", "sandbox", "model", "image")},
-        "jobs": spend.jobs,
-        "cost_usd": spend.cost_usd,
-    }
-
-
-def _gate(job: JobRecord, review: Node) -> dict[str, Any]:
-    return {
-        "name": job.role,
-        "driver": job.details.get("driver"),
-        "command": job.details.get("command") or None,
-        "model": job.details.get("model"),
-        "verdict": "passed" if review.approves else "rejected",
-        "tree": review.tree,
-        "review": review.id,
-    }

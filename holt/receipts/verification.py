@@ -1,145 +1,171 @@
-"""Checks a commit against its receipt, with nothing but the repository."""
+"""Checks commits against their receipts and the team's policy, with nothing but the repository."""
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from holt.errors import HoltError, NotFoundError
+from holt.errors import HoltError, UsageError
 from holt.git.command import Git
-from holt.git.refs import NOTES_REF
-from holt.receipts import notes, signing
-from holt.receipts.statement import Receipt, digest, signed_part, trailer_of
+from holt.git.commits import Commit, find_commit, is_ancestor, require_commit
+from holt.receipts import gates
+from holt.receipts.binding import Bound, NoReceipt, Receipts, explain_missing
+from holt.receipts.policy import Policy, policy_at
+from holt.receipts.requirements import Requirements, did_not_pass, passed
+from holt.receipts.signers import AllowedSigners, signer_of
+from holt.receipts.statement import Receipt
 
-_ANCESTORS_SEARCHED = 200
-_DISTRUST = "Do not rely on this receipt. Run the gates on the commit yourself."
+MAX_RANGE = 10_000
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Verified:
     """A commit whose receipt holds.
 
-    `signer` is set only if an allowed-signers file vouched for the key.
+    `signer` is set only if an allowed-signers file vouched for the key. `policy` is the commit
+    whose `verify` key was enforced, if any. `remarks` say what fell short of a plain pass.
     """
 
     commit: str
+    base: str
     receipt: Receipt
     passed: list[str]
     signer: str | None
+    required: list[str]
+    policy: str
+    remarks: list[str]
 
 
-def verify(git: Git, ref: str, required: Sequence[str], allowed_signers: Path | None) -> Verified:
-    """Check a commit against its receipt. Raises `HoltError`, naming the cause."""
-    git = git.with_env(GIT_NO_REPLACE_OBJECTS="1")
-    commit = git.maybe("rev-parse", "--quiet", "--verify", "--end-of-options", f"{ref}^{{commit}}")
-    if not commit:
-        raise NotFoundError(
-            f"'{ref}' is not a commit", "This repository has no such ref.", "Fetch it first."
-        )
-    try:
-        receipt = notes.read_receipt(git, commit)
-    except ValueError as error:
-        raise _altered(f"The note on {commit[:12]} is not a valid receipt: {error}.") from error
-    header, _, message = git("cat-file", "commit", commit).partition("\n\n")
-    fields = [line.split(" ", 1) for line in header.splitlines()]
-    tree, parents = fields[0][1], [field[1] for field in fields if field[0] == "parent"]
-    if receipt is None:
-        raise _missing(git, commit, tree, trailer_of(message))
-    _check_binding(receipt, commit, tree, parents, trailer_of(message))
-    signer = _check_signature(git, receipt, allowed_signers)
-    gates = receipt["predicate"]["gates"]
-    passed = [it["name"] for it in gates if it["verdict"] == "passed" and it["tree"] == tree]
-    if unmet := [name for name in (*required, *(it["name"] for it in gates)) if name not in passed]:
-        raise HoltError(
-            f"gate '{unmet[0]}' did not pass on this tree",
-            f"The gates that passed {commit[:12]}: {', '.join(passed) or 'none'}.",
-            "Run that gate on the commit yourself, or have the work redone with it in the team.",
-        )
-    return Verified(commit, receipt, passed, signer)
+@dataclass(frozen=True)
+class Checked:
+    """One commit of a range, with what was `found` or else the `problem`.
+
+    With neither, it has no receipt and needs none: it came in with the verified merge `merged_by`.
+    """
+
+    commit: Commit
+    found: Verified | None = None
+    problem: HoltError | None = None
+    merged_by: str = ""
 
 
-def _check_binding(
-    receipt: Receipt, commit: str, tree: str, parents: list[str], trailer: str
-) -> None:
-    claims, subject = receipt["predicate"], receipt["subject"][0]["digest"]
-    is_its_own = trailer == digest(claims)
-    if is_its_own and claims["tree"] != tree:
-        raise _tree_changed(commit, claims["tree"])
-    if subject["gitCommit"] != commit:
-        raise HoltError(
-            "the receipt was moved",
-            f"It was made for {subject['gitCommit'][:12]}, but is attached to {commit[:12]}.",
-            _DISTRUST,
-        )
-    if not is_its_own:
-        raise _altered("Its content does not match the digest in the commit's message.")
-    if subject.get("gitTree") != tree or parents != [it for it in [claims.get("base")] if it]:
-        raise _altered("The tree or the base that it names is not this commit's.")
+class Verifier:
+    """Checks commits on the same terms. `target` names the branch whose policy applies."""
 
+    def __init__(
+        self, git: Git, required: Sequence[str], allowed_signers: Path | None, target: str = ""
+    ) -> None:
+        self._git = git = git.with_env(GIT_NO_REPLACE_OBJECTS="1")
+        self._required = required
+        self._signers = [AllowedSigners.read(allowed_signers)] if allowed_signers else []
+        self._target = target and require_commit(git, target).id
+        self._requirements = Requirements(git)
+        self._policy_at = functools.cache(functools.partial(policy_at, git))
 
-def _check_signature(git: Git, receipt: Receipt, allowed_signers: Path | None) -> str | None:
-    signature, key = receipt.get("signature"), receipt["predicate"]["signed_by"]
-    if not signature:
-        if key:
-            raise _altered(f"It was signed by {key}, and the signature has been removed.")
-        if allowed_signers:
-            raise HoltError(
-                "the receipt is not signed",
-                "--allowed-signers asks who made it, and an unsigned receipt cannot tell.",
-                "Ask its author to set gpg.format and user.signingKey, and to run the work again.",
-            )
-        return None
-    data = signed_part(receipt)
-    if not key or signing.fingerprint_of(git, data, signature) != key:
-        raise _altered("Its signature does not match its content.")
-    configured = git.maybe("config", "--path", "gpg.ssh.allowedSignersFile")
-    if not (file := allowed_signers or (configured and Path(configured))):
-        return None
-    if not (git.cwd / file).is_file():
-        raise HoltError("cannot read the allowed signers", f"{file} is no file.", "Check the path.")
-    if not (principal := signing.principal_of(git, data, signature, file)):
-        raise HoltError(
-            "the receipt's signer is not allowed",
-            f"It was signed by {key}, which {file} does not allow for '{signing.NAMESPACE}', "
-            "or which is in your gpg.ssh.revocationFile.",
-            "If you trust that key, add it to the file.",
-        )
-    return principal
-
-
-def _missing(git: Git, commit: str, tree: str, trailer: str) -> HoltError:
-    """Say why a commit has no receipt: most often it came after, or in place of, one that has."""
-    noted = notes.commits_with_receipts(git)
-    ancestors = git("rev-list", f"--max-count={_ANCESTORS_SEARCHED}", commit).split()
-    # A result's message names its receipt, so only a commit without that can be built on one.
-    for other in noted if trailer else [each for each in ancestors if each in set(noted)][:1]:
+    def commit(self, ref: str) -> Verified:
+        """Check one commit. Raises `HoltError`, naming the cause."""
+        git, commit = self._git, require_commit(self._git, ref)
+        branches = (find_commit(git, name) for name in ("HEAD", "refs/remotes/origin/HEAD"))
+        lacking = [it.id for it in branches if it and not is_ancestor(git, commit.id, it.id)]
         try:
-            claims = (notes.read_receipt(git, other) or {})["predicate"]
-        except ValueError:
-            continue
-        if trailer and digest(claims) != trailer:
-            continue
-        if claims["tree"] != tree:
-            return _tree_changed(commit, claims["tree"], f"The receipt is for {other[:12]}. ")
-        return HoltError(
-            "no receipt",
-            f"{commit[:12]} has none, though it has the same tree as {other[:12]}, which has one.",
-            f"Check that commit:\n  holt verify {other[:12]}",
+            return self._verify(commit, Receipts(git, [commit]), lacking, is_alone=True)
+        except NoReceipt as problem:
+            raise explain_missing(git, commit) or problem from None
+
+    def range(self, text: str) -> list[Checked]:
+        """Check each commit of `A..B`, newest first."""
+        git, (older, _, newer) = self._git, text.partition("..")
+        if newer.startswith("."):
+            raise UsageError(f"'{text}' is not a range", "It has three dots.", "Write A..B.")
+        start, end = (require_commit(git, name or "HEAD").id for name in (older, newer))
+        ids = git(
+            "rev-list", "--topo-order", f"--max-count={MAX_RANGE + 1}", end, f"^{start}"
+        ).split()
+        if len(ids) > MAX_RANGE:
+            raise HoltError(
+                "the range is too long", f"It has over {MAX_RANGE:,} commits.", "Check it in parts."
+            )
+        commits = [require_commit(git, each) for each in ids]
+        receipts, rows, merged_by = Receipts(git, commits), [], dict[str, str]()
+        for commit in commits:
+            try:
+                found = self._verify(commit, receipts, [start], is_alone=False)
+            except HoltError as problem:
+                merge = merged_by.get(commit.id, "") if isinstance(problem, NoReceipt) else ""
+                rows.append(Checked(commit, problem=None if merge else problem, merged_by=merge))
+                continue
+            rows.append(Checked(commit, found))
+            if commit.parents[1:] and found.base == commit.parent:  # gated as one change
+                brought = git("rev-list", *commit.parents[1:], f"^{commit.parent}").split()
+                merged_by |= dict.fromkeys(brought, commit.id)
+        return rows
+
+    def _verify(
+        self, commit: Commit, receipts: Receipts, targets: list[str], *, is_alone: bool
+    ) -> Verified:
+        """A commit may have several receipts, of which one must hold."""
+        problems = []
+        for bound in self._receipts_of(commit, receipts):
+            try:
+                return self._judge(commit, bound, targets, is_alone=is_alone)
+            except HoltError as problem:
+                problems.append(problem)
+        raise problems[0]
+
+    def _receipts_of(self, commit: Commit, receipts: Receipts) -> list[Bound]:
+        try:
+            return receipts.of(commit)
+        except NoReceipt:
+            # A merge that could have been a fast-forward adds nothing to the branch's last commit.
+            tip = find_commit(self._git, commit.parents[1]) if len(commit.parents) == 2 else None
+            if tip and tip.tree == commit.tree and is_ancestor(self._git, commit.parent, tip.id):
+                return receipts.of(tip)
+            raise
+
+    def _judge(
+        self, commit: Commit, bound: Bound, targets: list[str], *, is_alone: bool
+    ) -> Verified:
+        targets = [self._target] if self._target else targets
+        policy, target = self._policy(commit, targets), "".join(targets[:1])
+        demanded = [*self._signers, *([policy.signers] if policy.signers else [])]
+        signer = signer_of(self._git, bound, demanded)
+        listed = bound.receipt["predicate"]["gates"]
+        for gate in listed:
+            is_settled = gate["verdict"] in (gates.PASSED, gates.WAIVED, gates.NOT_APPLICABLE)
+            if not is_settled or gate["tree"] != commit.tree:
+                raise did_not_pass(bound, gate["name"])
+        # Whoever chose the base could have chosen a weak holt.yml: an old one, or their own.
+        judges = dict.fromkeys([bound.base, commit.parent])
+        is_targets = is_alone and policy.commit in targets
+        if is_targets and not is_ancestor(self._git, bound.base, policy.commit):
+            judges[policy.commit] = None
+        newer = target if target and is_ancestor(self._git, bound.base, target) else ""
+        required = list(dict.fromkeys([*self._required, *policy.required]))
+        for name in required:
+            self._requirements.check(bound, name, list(judges), newer)
+        return Verified(
+            commit=commit.id,
+            base=bound.base,
+            receipt=bound.receipt,
+            passed=passed(bound),
+            signer=signer,
+            required=required,
+            policy=policy.commit,
+            remarks=list(_remarks(bound.receipt["predicate"])),
         )
-    return HoltError(
-        "no receipt",
-        f"No note under {NOTES_REF} is attached to {commit[:12]}.",
-        "git fetches no notes unless asked. If holt made this commit:\n"
-        f"  {notes.how_to_fetch(git)}",
-    )
+
+    def _policy(self, commit: Commit, targets: list[str]) -> Policy:
+        """The first policy among the targets, else the one that stood just before the commit."""
+        if not self._target:  # in a shallow clone, the commit's own is better than none
+            has_parent = commit.parent and find_commit(self._git, commit.parent)
+            targets = [*targets, commit.parent if has_parent else commit.id]
+        return next(filter(None, map(self._policy_at, targets)), Policy())
 
 
-def _tree_changed(commit: str, gated_tree: str, lead: str = "") -> HoltError:
-    return HoltError(
-        "the tree changed after the receipt was made",
-        f"{lead}The gates saw tree {gated_tree[:12]}, and {commit[:12]} holds another.",
-        f"See what no gate saw:\n  git diff {gated_tree[:12]} {commit[:12]}",
-    )
-
-
-def _altered(explanation: str) -> HoltError:
-    return HoltError("the receipt was altered", explanation, _DISTRUST)
+def _remarks(claims: Receipt) -> Iterator[str]:
+    for gate in claims["gates"]:
+        yield from gates.remarks(gate)
+    for name in claims.get("left_out", ()):
+        yield f"{name} was left out"
+    for path in claims.get("allowed", ()):
+        yield f"the change was allowed to touch the protected path {path}"

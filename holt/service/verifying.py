@@ -1,18 +1,38 @@
-"""Checking a commit against its receipt. It needs no instance."""
+"""Checking commits against their receipts. It needs no instance."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
-from holt.git.command import users_git
-from holt.receipts import verification
-from holt.receipts.verification import Verified
+from holt.git.command import Git, users_git
+from holt.receipts.verification import Checked as Checked
+from holt.receipts.verification import Verified as Verified
+from holt.receipts.verification import Verifier
 from holt.service.base import Service
 
 
 def verify(
-    service: Service, ref: str, required: Sequence[str] = (), allowed_signers: Path | None = None
+    service: Service,
+    ref: str,
+    required: Sequence[str] = (),
+    allowed_signers: Path | None = None,
+    target: str = "",
 ) -> Verified:
+    """Check one commit, or raise `HoltError`. `target` is the branch whose policy applies."""
+    return Verifier(_git(service), required, allowed_signers, target).commit(ref)
+
+
+def verify_range(
+    service: Service,
+    span: str,
+    required: Sequence[str] = (),
+    allowed_signers: Path | None = None,
+    target: str = "",
+) -> list[Checked]:
+    """Check each commit of `A..B`, newest first. The policy is A's unless there is a `target`."""
+    return Verifier(_git(service), required, allowed_signers, target).range(span)
+
+
+def _git(service: Service) -> Git:
     git = users_git(service.folder.resolve())
-    if git.maybe("rev-parse", "--is-bare-repository") != "true":
-        git = service.workspace._git
-    return verification.verify(git, ref, required, allowed_signers)
+    is_bare = git.maybe("rev-parse", "--is-bare-repository") == "true"
+    return git if is_bare else service.workspace._git

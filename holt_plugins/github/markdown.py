@@ -18,6 +18,7 @@ _CLOSING = re.compile(
     r"\b(clos|fi|resolv)(?=(?:e[sd]?|x|xe[sd])\W{1,8}(?:\d|GH-\d|https?:|[\w.-]+/[\w.-]+#))",
     re.IGNORECASE,
 )
+_TAG = re.compile(r"<(?=[A-Za-z/!?])")
 _MARKER = re.compile(r"<(?=!--\s*hol)", re.IGNORECASE)
 
 
@@ -53,6 +54,21 @@ def compose(*own: str, untrusted: str) -> str:
         return body
     kept = body[: MAX_BODY - len(_CUT_NOTE) - 100]
     return kept + _closing_fence(kept) + _CUT_NOTE
+
+
+def compose_after(untrusted: str, *own: str) -> str:
+    """A body that begins with an agent's text, in which no tag or fence is left to swallow ours."""
+    from markdown_it import MarkdownIt
+
+    ours = "\n\n".join(part for part in own if part)
+    room = max(MAX_BODY - len(ours) - len(_CUT_NOTE) - 110, 0)
+    text = defuse(untrusted[: MAX_BODY + 1])
+    tokens = MarkdownIt().parse(text[:room])
+    if any(it.type.startswith("html_") for top in tokens for it in (top, *(top.children or ()))):
+        text = _TAG.sub(f"<{_BREAK}", text)
+    kept = text[:room]
+    kept += _closing_fence(kept) + (_CUT_NOTE if len(text) > room else "")
+    return f"{kept}\n\n{ours}".lstrip("\n")
 
 
 def _closing_fence(text: str) -> str:

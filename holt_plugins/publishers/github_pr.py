@@ -9,7 +9,7 @@ from holt.git.remote import PrivateClone, Remote, no_such_branch, private_clone
 from holt.text import first_line
 from holt_plugins.github.client import Client, Json
 from holt_plugins.github.conversation import Conversation
-from holt_plugins.github.markdown import MAX_TITLE, compose, defuse_line
+from holt_plugins.github.markdown import MAX_TITLE, compose, compose_after, defuse_line
 from holt_plugins.github.pr_fix import read_replies
 from holt_plugins.github.pulls import PullTarget, locate
 from holt_plugins.github.refs import Ref
@@ -155,7 +155,7 @@ class _Sending:
             yield PublishAction("updated_pr", f"Update {pull['html_url']}", _facts(pull))
 
     def _comment(self, pull: Json) -> PublishAction:
-        done = self._conversation(pull).summarise(*describe(self.work))
+        done = self._conversation(pull).summarise(*self._description())
         return dataclasses.replace(done, metadata={**done.metadata, **_facts(pull)})
 
     def _conversation(self, pull: Json) -> Conversation:
@@ -178,8 +178,16 @@ class _Sending:
             repository, _, number = issue.rpartition("#")
             elsewhere = repository.lower() != self.target.repository.lower()
             head = f"Fixes {repository if elsewhere else ''}#{number}\n\n{head}"
-        account, gates = describe(self.work)
-        return {"title": self.work.title, "body": compose(head, gates, untrusted=account)}
+        account, gates = self._description()
+        if self.work.metadata.get("message") == "writer":
+            body = compose_after(self.work.summary, head, gates)
+        else:
+            body = compose(head, gates, untrusted=account)
+        return {"title": self.work.title, "body": body}
+
+    def _description(self) -> tuple[str, str]:
+        """The receipt goes where the branch does, and a fork is not the reader's `origin`."""
+        return describe(self.work, self.target.push_url if self.target.is_from_fork else "origin")
 
 
 def _facts(pull: Json) -> dict[str, str]:

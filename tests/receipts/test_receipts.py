@@ -1,20 +1,14 @@
 import hashlib
 import json
+import shutil
 import subprocess
+import unittest
+from unittest import mock
 
 from holt.api import Artefact
 from holt.receipts.statement import chain_digest
-from tests.support import HoltTest, check, writer
-
-NOTES = ("notes", "--ref=holt")
-
-
-class ReceiptTest(HoltTest):
-    def receipt(self, commit):
-        return json.loads(self.git(*NOTES, "show", commit))
-
-    def replace_note(self, commit, receipt):
-        self.git(*NOTES, "add", "--force", "--message", json.dumps(receipt), commit)
+from tests.receipts.base import NOTES, ReceiptTest
+from tests.support import check, writer
 
 
 class Unsigned(ReceiptTest):
@@ -118,17 +112,6 @@ class Unsigned(ReceiptTest):
 
 
 class Signed(ReceiptTest):
-    def key(self, name, passphrase=""):
-        path = self.scratch / name
-        subprocess.run(
-            ["ssh-keygen", "-q", "-t", "ed25519", "-N", passphrase, "-f", path], check=True
-        )
-        signers = path.with_suffix(".signers")
-        signers.write_text(f"{name}@example.invalid {path.with_suffix('.pub').read_text()}")
-        self.git("config", "gpg.format", "ssh")
-        self.git("config", "user.signingKey", str(path))
-        return signers
-
     def test_the_signer_is_checked_and_the_signature_cannot_be_dropped(self):
         stranger, mine = self.key("stranger"), self.key("me")
         self.up({"Coder": writer("echo x > x"), "Tests": check("true")})
@@ -153,6 +136,45 @@ class Signed(ReceiptTest):
         self.key("me", passphrase="not typed")
         self.env.pop("SSH_AUTH_SOCK", None)
         self.up({"Coder": writer("echo x > x")})
+        self.git("config", "commit.gpgSign", "true")
         result = self.forage()
+        self.assertIn("its commit is unsigned", result["reason"])
         self.assertIn("its receipt is unsigned", result["reason"])
         self.assertEqual(self.json("verify", result["branch"])["signature"], "unsigned")
+
+    @unittest.skipUnless(shutil.which("gpg"), "gpg is not installed")
+    def test_the_commit_is_signed_as_the_users_own_are(self):
+        self.env["GNUPGHOME"] = str(home := self.scratch / "gpg")
+        home.mkdir(mode=0o700)
+        run = {"env": self.env, "capture_output": True, "check": True}
+        self.addCleanup(subprocess.run, ["gpgconf", "--kill", "all"], **run)
+        generate = ["gpg", "--batch", "--passphrase=", "--quick-generate-key"]
+        subprocess.run([*generate, "Test <test@example.invalid>", "ed25519"], **run)
+        self.up({"Coder": writer("echo x > x"), "Tests": check("true")})
+        self.git("config", "commit.gpgSign", "true")
+        for kind in ("PGP", "SSH"):
+            if kind == "SSH":
+                self.git("config", "gpg.ssh.allowedSignersFile", str(self.key("test")))
+            commit = self.forage()["commit"]
+            self.assertIn(f"BEGIN {kind} SIGNATURE", self.git("cat-file", "commit", commit))
+            self.assertEqual(self.git("log", "-1", "--format=%G?", commit), "G")
+            self.holt("verify", commit, "--require", "Tests")
+
+    def test_a_key_is_judged_as_git_judges_it(self):
+        signers = self.key("me")
+        name, key = signers.read_text().split(" ", 1)
+        self.team({"Tests": check("true")})
+        self.branch("work", {"x": "x"})
+        with mock.patch("holt.oneshot.gate_receipt.now_ms", lambda: 1_600_000_000_000):  # in 2020
+            self.holt("gate")
+        self.git("config", "gpg.ssh.allowedSignersFile", str(signers))
+        signers.write_text(f'{name} valid-before="20210101" {key}')
+        self.assertEqual(self.json("verify", "HEAD")["signature"], "trusted")
+        signers.write_text(f'{name} valid-after="20210101" {key}')
+        self.fails("the receipt's signer is not allowed", "verify", "HEAD")
+        signers.write_text(f'{name} namespaces="git" {key}')
+        self.assertEqual(self.json("verify", "HEAD")["signature"], "unchecked")
+        said = self.fails("the receipt's signer", "verify", "HEAD", "--allowed-signers", signers)
+        self.assertIn('namespaces="git,holt-receipt"', said)
+        self.git("config", "gpg.ssh.revocationFile", str(signers.with_suffix(".pub")))
+        self.fails("the receipt's signer is not allowed", "verify", "HEAD")

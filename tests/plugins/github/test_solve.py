@@ -149,5 +149,7 @@ class SolveTest(GitHubTest):
 class ExampleWorkflowTest(unittest.TestCase):
     @unittest.skipUnless(shutil.which("actionlint"), "actionlint is not installed")
     def test_actionlint_accepts_it(self):
-        done = subprocess.run(["actionlint", EXAMPLE], capture_output=True, text=True)
+        done = subprocess.run(
+            ["actionlint", *EXAMPLE.parent.glob("*.yml")], capture_output=True, text=True
+        )
         self.assertEqual(done.returncode, 0, done.stdout + done.stderr)

@@ -2,8 +2,10 @@
 
 import json
 
+from markdown_it import MarkdownIt
+
 from tests.plugins.github.base import GitHubTest
-from tests.support import check, writer
+from tests.support import check, emit, writer
 
 NOTES = "refs/notes/holt"
 
@@ -104,3 +106,22 @@ class WorkflowTest(GitHubTest):
             ("", 1),
         )
         self.assertIn("No receipt", self.hub.pulls[1]["body"])
+
+
+class WritersMessage(GitHubTest):
+    def test_it_leads_the_pull_request_and_a_fork_is_named_for_the_receipt(self):
+        self.git("remote", "rename", "origin", "upstream")
+        self.git("remote", "add", "origin", fork := self.hub.add_repository("dev/widgets"))
+        commit = "git add x; git commit -qm 'fix: accept commas' -m 'It choked. <details>' -m '```'"
+        coder = writer(f"echo x > x; {commit}", then=emit("CodeCommit", "$(git rev-parse HEAD)"))
+        tests = {"Tests": check("true"), "Api": check("false", paths=["api/"])}
+        self.up({"Coder": coder, **tests}, commit={"message": "writer", "signoff": True})
+        self.git("push", "--quiet", self.bare, "main")
+        self.forage("hey, look at the parser", "--publish", "github-pr", "--target", "upstream")
+        pull = self.hub.pulls[1]
+        self.assertEqual(pull["title"], "fix: accept commas")
+        self.assertTrue(pull["body"].startswith("It choked. <\u200bdetails>\n"), pull["body"])
+        page = MarkdownIt().enable("table").render(pull["body"])
+        self.assertRegex(page, r"(?s)<td><code>Api</code></td>.*<td>not applicable</td>")
+        self.assertIn(f"git fetch {fork} {NOTES} && ", pull["body"])
+        self.assertIn("Tests", self.hub.git("log", "-p", NOTES, repo="dev/widgets"))

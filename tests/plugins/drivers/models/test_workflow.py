@@ -8,7 +8,11 @@ class Team(HoltTest):
     def test_claude_writes_the_gate_rejects_it_reworks_and_codex_reviews(self):
         model = use_models(self)
         model.script(Run("echo helo > greeting"), "Greet")
-        model.script(Run("sed -i s/helo/hello/ greeting"), "Mend the typo", when="misspelt: helo")
+        model.script(
+            Run("sed -i s/helo/hello/ greeting"),
+            "Add a greeting\n\nIt says hello.",
+            when="misspelt: helo",
+        )
         model.script(Run("cat greeting; touch mine"), Verdict("It greets."), when="# Your verdict")
         self.team(
             {
@@ -21,6 +25,8 @@ class Team(HoltTest):
         result = self.forage("Greet the world")
 
         self.assertEqual(self.show(result, "greeting"), "hello")
+        message = self.git("log", "-1", "--format=%B", result["commit"])
+        self.assertTrue(message.startswith("Add a greeting\n\nIt says hello.\n\nHolt-"), message)
         self.assertEqual([it.api for it in model.requests], ["anthropic"] * 4 + ["openai"] * 2)
         self.assertRegex(model.requests[-1].tool_results[0], "(?s)hello.*Read-only file system")
         made = [(it["produced_by_role"], it["payload"] == "{}") for it in self.artefacts()]
