@@ -28,6 +28,7 @@ from holt.jobs.sandbox import (
     open_session,
 )
 from holt.text import compact_json
+from holt.workspace.agent_repository import SYSTEM_CONFIG
 from holt.workspace.checkout import Checkout
 from holt.workspace.store import Store, identity_of
 
@@ -186,9 +187,11 @@ class JobContext:
         variables = {
             "LANG": "C.UTF-8",
             "HOLT_AGENT_NAME": agent.name,
+            "HOLT_BASE_COMMIT": self.job.base,
             "HOLT_BIDDING_STRATEGY": agent.bidding_strategy,
             "HOLT_AGENT_COMMAND": compact_json(list(agent.command)),
             "HOLT_AGENT_BID_SCRIPT": compact_json(list(agent.bid_script)),
+            "GIT_CONFIG_SYSTEM": f"{self.workdir}/.git/{SYSTEM_CONFIG}",
             # The checkout's owner need not be the sandbox's user.
             "GIT_CONFIG_COUNT": "1",
             "GIT_CONFIG_KEY_0": "safe.directory",

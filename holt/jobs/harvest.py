@@ -2,6 +2,7 @@
 
 import dataclasses
 import re
+from collections.abc import Sequence
 
 from holt.blackboard.records import CODE_COMMIT
 from holt.jobs import leaks, objections
@@ -9,6 +10,8 @@ from holt.jobs.context import JobContext
 from holt.jobs.job import Job, JobResult
 from holt.jobs.outcome import Outcome
 from holt.text import first_line
+from holt.workspace.fidelity import some
+from holt.workspace.harvesting import harvest
 from holt.workspace.store import Store, identity_of
 
 
@@ -20,29 +23,46 @@ def collect(context: JobContext, outcome: Outcome) -> JobResult:
     redacted, in_history = leaks.scrub_checkout(
         context.checkout, store, context.secrets, context.opened_ns
     )
-    head = context.checkout.harvest(_commit_message(job, outcome), identity_of(job.agent.name))
+    found = harvest(context.checkout, _commit_message(job, outcome), identity_of(job.agent.name))
+    head, payload = found.commit, (outcome.payload or "").strip()
     if in_history:
         context.log.note(
             f"its own commits held {', '.join(in_history)}, so only its files were kept"
         )
-        if re.fullmatch(r"[0-9a-f]{7,64}\s*", outcome.payload or ""):
-            outcome = dataclasses.replace(outcome, payload=head)
+    if re.fullmatch(r"[0-9a-f]{7,64}", payload) and (in_history or found.replaced):
+        outcome = dataclasses.replace(outcome, payload=head)
+    if outcome.payload is None and found.objections and head:  # even if nothing else is left
+        outcome = dataclasses.replace(outcome, payload=head)
     outcome, named = _with_commit(job, store, outcome, head)
     # The work is all of the checkout, unless the agent named a commit that lies elsewhere.
     elsewhere = named not in ("", head) and not (head and store.is_ancestor(named, head))
     commit = named if elsewhere else head
-    kept = {job.ref: commit, f"{job.ref}-head": head} if elsewhere else {job.ref: commit}
+    aside = {f"{job.ref}-{name}": it for name, it in found.side_work.items() if it != commit}
+    kept = {**aside, job.ref: commit, **({f"{job.ref}-head": head} if elsewhere else {})}
     refs = tuple(ref for ref, each in kept.items() if each != job.start)
     for ref in refs:
         store.keep(ref, kept[ref])
+    if aside:
+        found.warnings.append(f"Work outside the result is kept at {some(list(aside))}.")
+    reasons = (objections.to(job, store, commit, redacted), *found.objections)
     return JobResult(
-        outcome=outcome,
+        outcome=_with_warnings(context, outcome, found.warnings),
         commit=commit,
         tree=store.tree_of(commit),
         payload_commit=named,
         refs=refs,
-        objection=objections.to(job, store, commit, redacted),
+        objection=context.secrets.redact("\n\n".join(filter(None, reasons))),
     )
+
+
+def _with_warnings(context: JobContext, outcome: Outcome, warnings: Sequence[str]) -> Outcome:
+    """Record warnings with the outcome, and in the log. The checkout's own come first."""
+    if not (added := context.secrets.redact([*context.checkout.view.problems, *warnings])):
+        return outcome
+    for warning in added:
+        context.log.note(f"warning: {warning}")
+    whole = [*outcome.details.get("warnings", ()), *added]
+    return dataclasses.replace(outcome, details={**outcome.details, "warnings": whole})
 
 
 def unchanged(job: Job, store: Store, outcome: Outcome, payload_commit: str = "") -> JobResult:

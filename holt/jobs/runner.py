@@ -28,9 +28,11 @@ from holt.jobs.sandbox import Capabilities, Sandbox, Site
 from holt.jobs.setup import SetupCache, SetupFailed
 from holt.jobs.workbench import Workbench
 from holt.text import printable, tail
+from holt.workspace import harvesting
 from holt.workspace.checkout import Checkout, CheckoutPool
 from holt.workspace.repository import Workspace
 from holt.workspace.store import Store, identity_of
+from holt.workspace.users_view import Views
 
 LOG = logging.getLogger(__name__)
 
@@ -51,6 +53,7 @@ class JobRunner:
     ) -> None:
         self.store = Store(folder / "store.git", workspace)
         self.checkouts = CheckoutPool(folder / "checkouts", self.store)
+        self._views = Views(self.store)
         self._setup = SetupCache(folder / "setup")
         self._environ = environ
         root = workspace.root
@@ -105,6 +108,7 @@ class JobRunner:
             try:
                 purpose = f"bid-{job.agent.name}" if job.is_bid else "job"
                 checkout = held.enter_context(self.checkouts.acquire(purpose))
+                checkout.view = self._views.of(job.base, job.base_branch)
                 checkout.lay(job.start)
                 driver = driver or plugins.load(plugins.DRIVERS, job.agent.driver)()
                 context = JobContext(
@@ -140,7 +144,13 @@ class JobRunner:
         """Commit what a crashed writer left in its checkout. Return the last commit."""
         secrets = Secrets.of(config.agents.values(), self._environ)
         leaks.scrub_checkout(checkout, self.store, secrets, since_ns=0)
-        return checkout.harvest(f"Partial work of {role}, saved after a crash", identity_of(role))
+        checkout.view = self._views.of(checkout.start)
+        message, identity = f"Partial work of {role}, saved after a crash", identity_of(role)
+        found = harvesting.harvest(checkout, message, identity)
+        if not found.side_work:
+            return found.commit
+        parents = [found.commit, *found.side_work.values()]  # one ref then keeps them all
+        return self.store.commit(self.store.tree_of(found.commit), parents, message, identity)
 
     def _populate(self, context: JobContext) -> Outcome | None:
         """Add what `setup` and `copy` provide. Return an outcome if the job cannot go on."""

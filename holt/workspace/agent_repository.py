@@ -14,7 +14,8 @@ from pathlib import Path
 from typing import IO
 
 from holt.files import is_plain_path
-from holt.workspace.store import Store
+from holt.workspace.store import PARTIAL_CONFIG, Store
+from holt.workspace.users_view import View
 
 _CONFIG = """\
 [core]
@@ -28,10 +29,10 @@ _CONFIG = """\
 \tauto = false
 [advice]
 \tdetachedHead = false
-[user]
-\tname = {name}
-\temail = {email}
 """
+_USER = "[user]\n\tname = {name}\n\temail = {email}\n"
+#: A file in `.git` that gives an identity to the other repositories that a job makes.
+SYSTEM_CONFIG = "system-config"
 _CHUNK = 1 << 20
 _LARGEST_REF_FILE = 16 << 20
 
@@ -45,52 +46,68 @@ def lay(
     objects_at: str,
     identity: dict[str, str],
     excluded: Sequence[str],
+    view: View,
+    sparse: bytes,
 ) -> None:
     """Write a fresh `.git` for an agent.
 
     `objects_at` is where the sandbox sees the store's objects.
     """
-    for folder in ("objects/info", "refs/heads", "info"):
+    for folder in ("objects/info", "refs/heads", "refs/tags", "info"):
         (git_dir / folder).mkdir(parents=True)
     is_sha1 = store.object_format == "sha1"
-    config = _CONFIG.format(
-        version=0 if is_sha1 else 1,
-        name=identity["GIT_AUTHOR_NAME"],
-        email=identity["GIT_AUTHOR_EMAIL"],
-    )
+    config = _CONFIG.format(version=0 if is_sha1 else 1)
+    user = _USER.format(name=identity["GIT_AUTHOR_NAME"], email=identity["GIT_AUTHOR_EMAIL"])
     extensions = "" if is_sha1 else f"[extensions]\n\tobjectformat = {store.object_format}\n"
-    (git_dir / "config").write_text(config + extensions)
-    (git_dir / "HEAD").write_text("ref: refs/heads/work\n")
+    extensions += PARTIAL_CONFIG if store.is_partial else ""
+    if sparse:
+        extensions += "[core]\n\tsparseCheckout = true\n"
+        (git_dir / "info/sparse-checkout").write_bytes(sparse)
+    (git_dir / "config").write_text(config + user + extensions)
+    (git_dir / SYSTEM_CONFIG).write_text(user + "[include]\n\tpath = /etc/gitconfig\n")
+    is_taken = any(f"{ref}/".startswith("refs/heads/work/") for ref in view.refs)
+    branch = "refs/heads/holt-work" if is_taken else "refs/heads/work"
+    (git_dir / "HEAD").write_text(f"ref: {branch}\n")
     (git_dir / "objects/info/alternates").write_bytes(os.fsencode(objects_at) + b"\n")
-    escaped = (re.sub(r"([*?\[\\ ])", r"\\\1", path) for path in excluded)
-    (git_dir / "info/exclude").write_bytes(os.fsencode("".join(f"/{path}\n" for path in escaped)))
+    (git_dir / "info/exclude").write_bytes(view.ignores + patterns_for(excluded))
     if commit:
-        (git_dir / "refs/heads/work").write_text(commit + "\n")
+        (git_dir / branch).write_text(commit + "\n")
+    if view.refs:
+        lines = "".join(f"{view.refs[ref]} {ref}\n" for ref in sorted(view.refs))
+        (git_dir / "packed-refs").write_bytes(os.fsencode(lines))
     shutil.copy2(index, git_dir / "index")
     if (store.path / "shallow").exists():
         shutil.copy(store.path / "shallow", git_dir / "shallow")
 
 
+def patterns_for(paths: Sequence[str]) -> bytes:
+    """Lines in the syntax of .gitignore that match these paths alone."""
+    escaped = (re.sub(r"([*?\[\\ ])", r"\\\1", path).replace("\n", "?") for path in paths)
+    return os.fsencode("".join(f"/{path}\n" for path in escaped))
+
+
 def read_head(git_dir: Path) -> str:
     """The commit ID that HEAD names, or '' if it names none."""
-    text = _read(git_dir, "HEAD")
+    text = read_file(git_dir, "HEAD")
     if text.startswith("ref: refs/"):
         ref = text.removeprefix("ref: ")
-        packed = re.search(rf"^(\w+) {re.escape(ref)}$", _read(git_dir, "packed-refs"), re.M)
-        text = _read(git_dir, ref) or (packed[1] if packed else "")
+        packed = re.search(rf"^(\w+) {re.escape(ref)}$", read_file(git_dir, "packed-refs"), re.M)
+        text = read_file(git_dir, ref) or (packed[1] if packed else "")
     return text if re.fullmatch(r"[0-9a-f]{40}|[0-9a-f]{64}", text) else ""
 
 
 def take_objects(git_dir: Path, store: Store) -> None:
     """Copy the agent's objects to the store. Each is filed under the hash that holt computes."""
-    for folder in _names(git_dir, "objects", r"[0-9a-f]{2}"):
-        for name in _names(git_dir, f"objects/{folder}", r"[0-9a-f]{38}|[0-9a-f]{62}"):
+    for folder in names_in(git_dir, "objects", r"[0-9a-f]{2}"):
+        for name in names_in(git_dir, f"objects/{folder}", r"[0-9a-f]{38}|[0-9a-f]{62}"):
             destination = store.path / "objects" / folder / name
-            if not destination.exists() and (file := _open(git_dir, f"objects/{folder}/{name}")):
+            if not destination.exists() and (
+                file := open_file(git_dir, f"objects/{folder}/{name}")
+            ):
                 with file:
                     _take_loose(file, destination, folder + name, store.object_format)
-    for name in _names(git_dir, "objects/pack", r".+\.pack"):
-        if file := _open(git_dir, f"objects/pack/{name}"):
+    for name in names_in(git_dir, "objects/pack", r".+\.pack"):
+        if file := open_file(git_dir, f"objects/pack/{name}"):
             with file:
                 store.git.run("index-pack", "--stdin", "--fix-thin", stdin=file, check=False)
 
@@ -120,13 +137,14 @@ def _is_plain(git_dir: Path, relative: str) -> bool:
     return "\0" not in relative and is_plain_path(git_dir.parent, f"{git_dir.name}/{relative}")
 
 
-def _names(git_dir: Path, relative: str, pattern: str) -> Iterator[str]:
+def names_in(git_dir: Path, relative: str, pattern: str) -> Iterator[str]:
+    """The names that match in a folder that no symlink leads to."""
     if _is_plain(git_dir, relative) and os.access(git_dir / relative, os.R_OK | os.X_OK):
         names = os.listdir(git_dir / relative) if (git_dir / relative).is_dir() else []
         yield from (name for name in names if re.fullmatch(pattern, name))
 
 
-def _open(git_dir: Path, relative: str) -> IO[bytes] | None:
+def open_file(git_dir: Path, relative: str) -> IO[bytes] | None:
     """Open a regular file that no symlink leads to: a pipe would hang, and a link would leak."""
     try:
         if _is_plain(git_dir, relative) and stat.S_ISREG((git_dir / relative).lstat().st_mode):
@@ -136,8 +154,9 @@ def _open(git_dir: Path, relative: str) -> IO[bytes] | None:
     return None
 
 
-def _read(git_dir: Path, relative: str) -> str:
-    if (file := _open(git_dir, relative)) is None:
+def read_file(git_dir: Path, relative: str) -> str:
+    """The text of a regular file, or ''."""
+    if (file := open_file(git_dir, relative)) is None:
         return ""
     with file:
         return os.fsdecode(file.read(_LARGEST_REF_FILE)).strip()

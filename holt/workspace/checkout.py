@@ -1,25 +1,28 @@
-"""A job's private checkout: laid from the store, and harvested once its sandbox is dead."""
+"""A job's private checkout, laid from the store and reused from job to job."""
 
 import contextlib
 import fcntl
+import hashlib
 import itertools
 import json
 import os
-import stat
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from holt.files import empty, is_plain_path, private_folder, remove
 from holt.git.command import Git, GitError
-from holt.workspace import agent_repository
-from holt.workspace.external_content import LargeFiles, fill_submodules
+from holt.workspace import agent_repository, submodules
+from holt.workspace.external_content import LargeFiles
+from holt.workspace.staging import as_input
 from holt.workspace.stamp import stamp_of
 from holt.workspace.store import Store
+from holt.workspace.sweeping import disarm
+from holt.workspace.users_view import View
 
 
 @dataclass
-class _Laid:
+class Laid:
     """How a checkout was laid. It is kept on disk, so that a harvest can follow a crash."""
 
     start: str = ""
@@ -28,21 +31,33 @@ class _Laid:
     lent: list[str] = field(default_factory=list)
     opened_for: list[str] = field(default_factory=list)
     stamp: str = ""
+    at_ns: int = 0  # by the file system's clock
+    attributes: list[str] = field(default_factory=list)
+    sparse: str = ""
+    plain_files: list[str] = field(default_factory=list)
+    submodule_files: dict[str, dict[str, str]] = field(default_factory=dict)
+
+    @property
+    def is_sparse(self) -> bool:
+        return bool(self.sparse)
 
 
 class Checkout:
     """A job's working tree.
 
-    `tree` is the agent's. Holt's index for it lies outside, where the agent cannot reach.
+    `tree` is the agent's. Holt's index for it lies outside, where the agent cannot reach. `view` is
+    what it shows of the user's repository, from the next `lay` on.
     """
 
     def __init__(self, folder: Path, store: Store, large_files: LargeFiles) -> None:
         self.folder = folder
         self.tree = folder / "tree"
-        self._store = store
-        self._large_files = large_files
+        self.store = store
+        self.large_files = large_files
+        self.view = View()
         self._index = folder / "index"
         self._note = folder / "laid.json"
+        self._spares = folder / "spare"
         self.git = Git(self.tree, store.git.env).with_env(
             GIT_INDEX_FILE=self._index, GIT_WORK_TREE=self.tree
         )
@@ -50,31 +65,60 @@ class Checkout:
     @property
     def start(self) -> str:
         """The commit that was laid last."""
-        return self._laid().start
+        return self.laid().start
 
     def lay(self, commit: str) -> None:
         """Make `tree` hold exactly `commit`, rewriting only the files that differ."""
-        if (laid := self._laid()).start == commit and self._is_untouched(laid):
+        before, sparse = self.laid(), self._sparse_patterns(commit)
+        if (before.start, before.sparse) == (commit, sparse) and self._is_untouched(before):
             return
-        tree_id = self._store.tree_of(commit)
+        tree_id = self.store.tree_of(commit)
         self.tree.mkdir(exist_ok=True)
-        self._disarm()
+        self.take_back_lent()
+        self._note.unlink(missing_ok=True)  # after a crash from here on, nothing is reused
+        disarm(self.tree, before.at_ns)
         (self.folder / "index.lock").unlink(missing_ok=True)
-        try:
-            self._reset(tree_id)
-        except GitError:  # whatever the last job left, an empty folder will do
+        entries = None
+        if before.at_ns and before.is_sparse == bool(sparse):
+            with contextlib.suppress(GitError):
+                for path in before.submodules:  # `git clean` does not look inside these
+                    self._remove(path)
+                self.git("clean", "-ffdxq")
+                entries = self._read_tree(tree_id, sparse)
+        # git does not rewrite a file for a new rule on its line endings.
+        if entries is None or _attributes_in(entries) != before.attributes:
             empty(self.tree)
             remove(self._index)
-            self._reset(tree_id)
-        submodules = fill_submodules(self.git, self.tree, self._store.workspace.root)
-        filled = self._large_files.fill(self.git, self.tree) if self._large_files.in_use() else []
-        self._remember(_Laid(commit, submodules, filled))
+            entries = self._read_tree(tree_id, sparse)
+        laid = Laid(commit, attributes=_attributes_in(entries), sparse=sparse)
+        links = submodules.links_in(entries)
+        submodules.fill(links, self.tree, self.store.workspace.root)
+        laid.submodules = list(links)
+        laid.submodule_files = {path: submodules.files_in(self.tree / path) for path in links}
+        if self.large_files.in_use():
+            laid.large_files, laid.plain_files = self.large_files.fill(self.git, self.tree)
+        self._note.touch()
+        laid.at_ns = self._note.stat().st_ctime_ns
+        self._remember(laid)
 
-    def _reset(self, tree_id: str) -> None:
-        for path in self._laid().submodules:  # `git clean` does not look inside these
-            self._remove(path)
-        self.git("clean", "-ffdxq")
-        self.git("read-tree", "--reset", "-u", tree_id)
+    def _sparse_patterns(self, commit: str) -> str:
+        """The user's own, widened to all that the work changed: a gate must see that."""
+        if not self.view.sparse:
+            return ""
+        changed = self.store.changed_paths(self.view.base, commit)
+        return os.fsdecode(self.view.sparse + agent_repository.patterns_for(changed))
+
+    def _read_tree(self, tree_id: str, sparse: str) -> list[str]:
+        """Write the files that differ from the index. Return its new entries."""
+        git, settings = self.git, []
+        if sparse:  # git reads the patterns from its own folder, so each checkout needs one
+            (own := self.folder / "sparse.git").joinpath("info").mkdir(parents=True, exist_ok=True)
+            (own / "commondir").write_bytes(os.fsencode(self.store.path))
+            (own / "HEAD").write_text("ref: refs/heads/unused\n")
+            (own / "info/sparse-checkout").write_bytes(os.fsencode(sparse))
+            git, settings = git.with_env(GIT_DIR=own), ["-c", "core.sparseCheckout=true"]
+        git(*settings, "read-tree", "--reset", "-u", tree_id)
+        return self.git.paths("ls-files", "--stage", "-z")
 
     def open_to_agent(
         self, objects_at: str, identity: dict[str, str], lent: Sequence[str], head: str = ""
@@ -83,8 +127,9 @@ class Checkout:
 
         With `head`, whatever the tree holds beyond that commit is uncommitted.
         """
-        laid = self._laid()
-        terms = [objects_at, *identity.values()]
+        laid = self.laid()
+        shown = hashlib.sha256(ascii([self.view.refs, self.view.ignores]).encode()).hexdigest()
+        terms = [objects_at, *identity.values(), shown]
         is_plain = not (lent or head)
         if is_plain and laid.opened_for == terms and self._is_untouched(laid):
             return
@@ -93,81 +138,78 @@ class Checkout:
         remove(git_dir)
         agent_repository.lay(
             git_dir,
-            self._store,
+            self.store,
             head or laid.start,
             index=self._index,
             objects_at=objects_at,
             identity=identity,
             excluded=lent,
+            view=self.view,
+            sparse=os.fsencode(laid.sparse),
         )
         git = self.git.with_env(GIT_INDEX_FILE=git_dir / "index")
         if head:
             git("read-tree", "--reset", head)
         if laid.large_files:  # the agent's git has no LFS filter, and would call them all modified
-            paths = b"".join(os.fsencode(path) + b"\0" for path in laid.large_files)
             mark = ("update-index", "--assume-unchanged", "-z", "--stdin")
-            git.run(*mark, stdin=paths, check=not head)  # an uncommitted file is in no index
+            # An uncommitted file is in no index.
+            git.run(*mark, stdin=as_input(laid.large_files), check=not head)
         laid.stamp = stamp_of(self.tree) if is_plain else ""
         self._remember(laid)
 
-    def _is_untouched(self, laid: _Laid) -> bool:
+    def _is_untouched(self, laid: Laid) -> bool:
         return bool(laid.stamp) and laid.stamp == stamp_of(self.tree)
 
-    def harvest(self, message: str, identity: dict[str, str]) -> str:
-        """Take in the agent's commits, and commit what it left on top. Return the last commit."""
-        laid, store = self._laid(), self._store
-        start = laid.start
-        self.tree.chmod(0o755)
-        agent_repository.take_objects(self.tree / ".git", store)
-        head = agent_repository.read_head(self.tree / ".git")
-        for path in laid.lent:
-            self._remove(path)
-        self._disarm()
-        if head != start and store.find_commit(head, start):
-            # Its index decides which ignored files are tracked, so begin from its last commit.
-            self.git("read-tree", "--reset", head)
-        else:
-            head = start
-        if self._large_files.in_use():
-            self._large_files.put_away(self.git, self.tree)
-        self.git("add", "--all")
-        tree_id = self.git("write-tree")
-        if tree_id == store.tree_of(head):
-            return head
-        return store.commit(tree_id, [head], message, identity)
+    def touch(self, paths: Sequence[str]) -> None:
+        """Give those of these files that exist the present time."""
+        for path in paths:
+            if is_plain_path(self.tree, path) and (self.tree / path).is_file():
+                os.utime(self.tree / path)
+        self.git.maybe("update-index", "-q", "--refresh")
 
     def untracked(self) -> list[str]:
         """The outermost paths that the commit does not have, ignored ones too."""
-        self._disarm()
+        disarm(self.tree)
         return [path.rstrip("/") for path in self.git.paths("ls-files", "-zo", "--directory")]
 
-    def _remember(self, laid: _Laid) -> None:
-        self._note.write_text(json.dumps(vars(laid)))
+    def take_back_lent(self) -> None:
+        """Take the lent paths out of the tree. Folders are set aside, to spare the next a copy."""
+        for path in self.laid().lent:
+            if is_plain_path(self.tree, path) and os.path.isdir(self.tree / path):
+                remove(spare := self.spare_for(path))
+                with contextlib.suppress(OSError):
+                    private_folder(self._spares)
+                    (self.tree / path).rename(spare)
+            self._remove(path)
 
-    def _laid(self) -> _Laid:
+    def spare_for(self, path: str) -> Path:
+        """Where the folder that was lent at `path` may lie, in the state that a job left it in."""
+        return self._spares / hashlib.sha256(os.fsencode(path)).hexdigest()[:16]
+
+    def drop_spares(self) -> None:
+        remove(self._spares)
+
+    def laid(self) -> Laid:
         try:
-            return _Laid(**json.loads(self._note.read_text()))
+            return Laid(**json.loads(self._note.read_text()))
         except (FileNotFoundError, ValueError):
-            return _Laid()
+            return Laid()
+
+    def _remember(self, laid: Laid) -> None:
+        self._note.write_text(json.dumps(vars(laid)))
 
     def _remove(self, path: str) -> None:
         parent = os.path.dirname(path)
         if not parent or is_plain_path(self.tree, parent):
-            remove(self.tree / path)
+            try:
+                remove(self.tree / path)
+            except PermissionError:
+                disarm(self.tree)  # which opens the folders on the way
+                remove(self.tree / path)
 
-    def _disarm(self) -> None:
-        """Remove every `.git`, since git would enter one and obey its configuration."""
-        folders = [str(self.tree)]
-        while folders:
-            folder = folders.pop()
-            if os.lstat(folder).st_mode & stat.S_IRWXU != stat.S_IRWXU:
-                os.chmod(folder, 0o755)
-            with os.scandir(folder) as entries:
-                for entry in entries:
-                    if len(entry.name) == 4 and entry.name.lower() == ".git":
-                        remove(Path(entry.path))
-                    elif entry.is_dir(follow_symlinks=False):
-                        folders.append(entry.path)
+
+def _attributes_in(entries: Sequence[str]) -> list[str]:
+    return [entry for entry in entries if entry.endswith(".gitattributes")]
 
 
 class CheckoutPool:

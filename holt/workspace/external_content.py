@@ -1,15 +1,15 @@
-"""Content that a commit only points to, lent from the user's checkout: submodules and LFS files."""
+"""LFS files: content that a commit only points to, lent from the user's repository."""
 
 import functools
 import hashlib
 import os
 import re
 import shutil
-import tempfile
+from collections.abc import Collection
 from pathlib import Path
 
 from holt.files import is_plain_path
-from holt.git.command import Git, users_git
+from holt.git.command import Git
 from holt.workspace.repository import Workspace
 
 LFS_POINTER = re.compile(
@@ -17,24 +17,6 @@ LFS_POINTER = re.compile(
 )
 LFS_POINTER_SIZE = 1024
 _LFS_FILES = ":(attr:filter=lfs)"
-
-
-def fill_submodules(git: Git, tree: Path, users_tree: Path) -> list[str]:
-    """Write each submodule's files, with no `.git`. Return the paths of all submodules."""
-    if not (tree / ".gitmodules").is_file():
-        return []
-    entries = (entry.split(None, 3) for entry in git.paths("ls-files", "--stage", "-z"))
-    links = {path: commit for mode, commit, _, path in entries if mode == "160000"}
-    for path, commit in links.items():
-        if (users_tree / path / ".git").exists() and is_plain_path(tree, path):
-            with tempfile.TemporaryDirectory(prefix="holt-") as scratch:
-                theirs = users_git(users_tree / path).with_env(
-                    GIT_INDEX_FILE=Path(scratch, "index"), GIT_WORK_TREE=tree / path
-                )
-                arguments = ("--reset", "-u", "--no-recurse-submodules", "--no-sparse-checkout")
-                if theirs.maybe("read-tree", *arguments, commit) is not None:
-                    fill_submodules(theirs, tree / path, users_tree / path)
-    return list(links)
 
 
 class LargeFiles:
@@ -52,19 +34,25 @@ class LargeFiles:
     def _path(self, oid: str) -> Path:
         return self._objects / oid[:2] / oid[2:4] / oid
 
-    def fill(self, git: Git, tree: Path) -> list[str]:
-        """Replace LFS pointers with their content, and return those paths."""
-        filled = []
+    def fill(self, git: Git, tree: Path) -> tuple[list[str], list[str]]:
+        """Replace LFS pointers with their content.
+
+        Return those paths, and the ones that were committed as plain files despite their attribute.
+        """
+        filled, plain = [], []
         for path in self._files(git, tree, "--cached"):
-            if (oid := _pointer_in(tree / path)) and self._path(oid).exists():
+            if not (oid := _pointer_in(tree / path)):
+                plain.append(path)
+            elif self._path(oid).exists():
                 shutil.copyfile(self._path(oid), tree / path)
                 filled.append(path)
-        return filled
+        return filled, plain
 
-    def put_away(self, git: Git, tree: Path) -> None:
+    def put_away(self, git: Git, tree: Path, plain: Collection[str]) -> None:
+        """Replace content with pointers, except in the `plain` files."""
         for path in self._files(git, tree, "--cached", "--others", "--exclude-standard"):
             size = (tree / path).stat().st_size
-            if not size or _pointer_in(tree / path):
+            if not size or path in plain or _pointer_in(tree / path):
                 continue
             with open(tree / path, "rb") as file:
                 oid = hashlib.file_digest(file, "sha256").hexdigest()

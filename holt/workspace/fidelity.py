@@ -10,7 +10,7 @@ _MOST_NAMED = 3
 
 def problems(workspace: Workspace) -> list[str]:
     """One sentence for each way in which jobs will see other files than the user does."""
-    if not workspace.head():
+    if not (workspace.root / ".git").exists():
         return []
     return [*_filters(workspace), *_large_files(workspace), *_submodules(workspace)]
 

@@ -87,15 +87,21 @@ class Workspace:
             name = f"uid {os.getuid()}"
         return name + (f" <{email}>" if email else "")
 
+    def _keep(self, ref: str, commit: str) -> None:
+        """Set a ref of holt's, so that no rewriting of history can take the commit away."""
+        from holt.git.command import NO_HOOKS
+
+        self._git(*NO_HOOKS, "update-ref", ref, commit)
+
     def _snapshot(self, ref: str) -> str:
         """Commit the working tree as it stands, and keep it at `ref`."""
-        from holt.git.command import NO_HOOKS, users_identity
+        from holt.git.command import users_identity
 
         message = "Uncommitted work, as it stood when the goal was set"
         with tempfile.TemporaryDirectory(prefix="holt-") as scratch:
             git = self._git.with_env(**users_identity(self._git))
             commit = self._commit_as_it_stands(git, Path(scratch, "index"), self.head(), message)
-        git(*NO_HOOKS, "update-ref", ref, commit)
+        self._keep(ref, commit)
         return commit
 
     def _commit_as_it_stands(

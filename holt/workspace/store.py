@@ -1,19 +1,22 @@
 """Holt's own object store: what jobs read from, and where their work is kept first."""
 
+import contextlib
 import functools
 import os
 import re
+import tempfile
 import threading
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from holt.errors import HoltError
-from holt.files import locked, private_folder
+from holt.files import locked, private_folder, write_atomically
 from holt.git.command import QUIET_FETCH, Git, GitError, bare_git
 from holt.workspace.copying import copy_commit
 from holt.workspace.repository import Workspace
 
 _COMMIT_ID = re.compile(r"[0-9a-f]{7,64}")
+_PROMISOR = r"^(remote\..*\.promisor|extensions\.partialclone)$"
 _CONFIG = """\
 [core]
 \thooksPath = /dev/null
@@ -23,6 +26,8 @@ _CONFIG = """\
 [gc]
 \tauto = 0
 """
+# With it, git accepts that blobs are missing, and has nowhere to fetch them from.
+PARTIAL_CONFIG = '[remote "partial-clone"]\n\tpromisor = true\n\turl = /dev/null\n'
 
 
 class Store:
@@ -64,12 +69,65 @@ class Store:
         with self._importing:
             if not commit or (self.path / ref).exists():
                 return
+            if self.workspace._git.maybe("config", "--get-regexp", _PROMISOR):
+                self._import_partial(commit)
+                self.keep(ref, commit)
+                return
             git = self.workspace._git.with_env(GIT_DIR=self.path)
-            source = (self.workspace.root, f"+{commit}:{ref}")
-            try:
-                git(*QUIET_FETCH, "--update-shallow", *source)
-            except GitError:  # a partial clone lacks the blobs of its history
-                git(*QUIET_FETCH, "--depth=1", *source)
+            git(*QUIET_FETCH, "--update-shallow", self.workspace.root, f"+{commit}:{ref}")
+
+    @property
+    def is_partial(self) -> bool:
+        """Whether it lacks blobs, as the user's partial clone does."""
+        return (self.path / "holt-partial").exists()
+
+    def _import_partial(self, commit: str) -> None:
+        if not self.is_partial:
+            with open(self.path / "config", "a") as config:
+                config.write(PARTIAL_CONFIG)
+            (self.path / "holt-partial").touch()
+        git = self.workspace._git
+        git.maybe("diff-tree", "-r", "--shortstat", "HEAD", commit)  # fetches the blobs that differ
+        self._pack_from_user([commit], self._imported())
+        # An earlier import may have had this tree's blobs among those that it lacked.
+        listed = self.git("rev-list", "--objects", "--missing=print", f"{commit}^{{tree}}")
+        if "\n?" in listed:
+            self._pack_from_user([f"{commit}^{{tree}}"], [])
+
+    def copy_in(self, objects: Sequence[str], known: Sequence[str]) -> list[str]:
+        """Copy the user's tags or commits, and what they lead to beyond the `known` commits.
+
+        Return those that the store then has.
+        """
+        if not objects:
+            return []
+        with self._importing:
+            if missing := set(objects) - set(_existing(self.git, objects)):
+                with contextlib.suppress(GitError):  # one broken ref must not stop every job
+                    self._pack_from_user(sorted(missing), [*known, *self._imported()])
+                return _existing(self.git, objects)
+        return list(objects)
+
+    def _pack_from_user(self, wanted: Sequence[str], known: Sequence[str]) -> None:
+        git = self.workspace._git
+        lines = [*wanted, *(f"^{it}" for it in _existing(git, [it for it in known if it]))]
+        missing = ["--missing=allow-promisor"] if self.is_partial else []
+        with tempfile.TemporaryFile(dir=self.path, buffering=0) as pack:
+            packing = ("pack-objects", "--quiet", "--revs", "--stdout", *missing)
+            git.run(*packing, stdin="".join(f"{it}\n" for it in lines).encode(), stdout=pack)
+            pack.seek(0)
+            self.git("index-pack", "--stdin", stdin=pack)
+        if (theirs := self.workspace._git_path("shallow")).exists():
+            ours = self.path / "shallow"
+            ends = {
+                *theirs.read_text().split(),
+                *(ours.read_text().split() if ours.exists() else ()),
+            }
+            if ends := set(_existing(self.git, sorted(ends))):
+                write_atomically(ours, "".join(f"{it}\n" for it in sorted(ends)).encode())
+
+    def _imported(self) -> list[str]:
+        return [it.name for it in self.path.glob("refs/imported/*") if not it.suffix]
 
     def ensure(self, commit: str) -> None:
         """Import a commit from the user's repository if it is missing, as after `holt import`."""
@@ -85,7 +143,9 @@ class Store:
         """
         if not (found := _spelt_commit(self.git, text)) or found == known:
             return found
-        question = ("rev-list", "--objects", "--quiet", found, *(["--not", known] if known else []))
+        question = ["rev-list", "--objects", "--quiet", found, *(["--not", known] if known else [])]
+        if self.is_partial:  # it may point to any blob that the user lacks
+            question.insert(1, "--missing=allow-any")
         return found if self.git.maybe(*question) is not None else ""
 
     def find_users_commit(self, text: str) -> str:
@@ -117,7 +177,7 @@ class Store:
     def export_refs(self, *refs: str) -> None:
         """Copy refs to the user's repository, checking every new object."""
         git = self.workspace._git
-        theirs = [it.name for it in self.path.glob("refs/imported/*") if not it.suffix]
+        theirs = self._imported()
         for ref in refs:
             if not copy_commit(self.git, git, self.resolve(ref), ref, theirs):
                 git("-c", "fetch.fsckObjects=true", *QUIET_FETCH, self.path, f"+{ref}:{ref}")
@@ -146,6 +206,13 @@ class Store:
 
 class MergeConflict(HoltError):
     """Commits cannot be merged. Its explanation lists the files."""
+
+
+def _existing(git: Git, objects: Sequence[str]) -> list[str]:
+    question = "".join(f"{it}\n" for it in objects).encode()
+    asking = git.with_env(GIT_NO_LAZY_FETCH="1")
+    lines = asking("cat-file", "--batch-check=%(objectname)", stdin=question).splitlines()
+    return [line for line in lines if " " not in line]
 
 
 def _spelt_commit(git: Git, text: str) -> str:

@@ -121,7 +121,7 @@ class Harvest(JobTest):
 
         pristine = lay()
         for name, touch in touches.items():
-            self.eventually(lambda: lay() and checkout._laid().stamp)
+            self.eventually(lambda: lay() and checkout.laid().stamp)
             with mock.patch("subprocess.Popen", side_effect=AssertionError("ran git")):
                 lay()
             touch(checkout.tree / name)
