@@ -6,16 +6,20 @@ import tempfile
 import time
 from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from holt.config.model import variables_of
 from holt.durations import format_duration
 from holt.errors import HoltError
+from holt.files import is_plain_path
+from holt.jobs.base_results import remembered
 from holt.jobs.context import JobContext
 from holt.jobs.network.access import Relay
 from holt.jobs.process import KEPT_OUTPUT, Completed, Limits, LineHandler
 from holt.jobs.prompts import Prompts, compile_prompts
 from holt.jobs.sandbox import Process, Share
 from holt.jobs.setup import SetupCache
+from holt.workspace.patches import readable_patch
 from holt.workspace.store import Store, identity_of
 
 
@@ -46,6 +50,7 @@ class Workbench:
         self.input_path = context.sandbox.locate(context.inputs)
         self.output_path = context.sandbox.locate(context.outputs)
         self._context = context
+        self._protect = context.job.config.protect
         self._setup = setup
         self._job = context.job
         self._store = context.store
@@ -82,8 +87,17 @@ class Workbench:
     def diff(self) -> str:
         """The patch from where the workflow began to the job's commit."""
         trees = (self._store.tree_of(self._job.base), self._store.tree_of(self._job.start))
-        patch = self._store.git.run("diff-tree", "--patch", "--find-renames", *trees).stdout
-        return patch.decode(errors="replace")
+        return readable_patch(self._store.git, *trees).decode(errors="replace")
+
+    def _recent_subjects(self, count: int) -> list[str]:
+        if not self._job.base:
+            return []
+        asking = ("log", "-z", "--no-merges", "--format=%s", f"-{count}", self._job.base)
+        return (
+            self._store.git.run(*asking, check=False)
+            .stdout.decode(errors="replace")
+            .split("\0")[:-1]
+        )
 
     def list_files(self, *, at_base: bool = False) -> Mapping[str, str]:
         """Each path of the job's commit or of the base, with an ID of its mode and content."""
@@ -102,10 +116,24 @@ class Workbench:
         kind, _, content = answer.partition(b"\n")
         return content[:-1] if kind == b"blob" else None
 
-    def reset_checkout(self, *, at_base: bool = False, swapped: Collection[str] = ()) -> None:
+    def remember(self, name: str, compute: Callable[[], Any]) -> Any:
+        """What `compute` gives for the base, as JSON. It is kept for a day, unless it is None.
+
+        Jobs of the same agent, configuration and base share it, so it must not depend on the work.
+        """
+        return remembered(self._context, name, compute)
+
+    def reset_checkout(
+        self,
+        *,
+        at_base: bool = False,
+        swapped: Collection[str] = (),
+        replaced: Mapping[str, bytes] | None = None,
+    ) -> None:
         """Lay the checkout anew, at the job's commit or the base, and start `timeout` again.
 
-        The paths in `swapped` are as the other of the two has them, or lacks them.
+        The paths in `swapped` are as the other of the two has them, or lacks them. Those in
+        `replaced` get that content after `setup` has run, unless a symlink leads to them.
         """
         if self.is_writer:
             raise HoltError(
@@ -118,6 +146,11 @@ class Workbench:
             commit = _with_paths(self._store, commit, self._commit(not at_base), swapped)
         self._context.checkout.lay(commit)
         self._setup.populate(self._context, insist=False)
+        for path, content in (replaced or {}).items():
+            file = self.checkout_dir / path
+            if is_plain_path(self.checkout_dir, path) and (file.is_file() or not file.exists()):
+                file.parent.mkdir(parents=True, exist_ok=True)
+                file.write_bytes(content)
         self._deadline = None
 
     def execute(

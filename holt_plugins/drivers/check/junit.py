@@ -1,29 +1,19 @@
 """Finds and reads JUnit XML. Code under test wrote it, so nothing in it is trusted to be sane."""
 
 import contextlib
-import enum
 import os
+import re
 import stat
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from xml.parsers import expat
 
+from holt_plugins.drivers.check.results import Case, Status
+
 MAX_REPORT_BYTES = 64 << 20
-
-
-class Status(enum.IntEnum):
-    """How a test ended.
-
-    A test that is reported twice has the later of its two statuses in this order.
-    """
-
-    SKIPPED = 0
-    PASSED = 1
-    FAILED = 2
-    ERROR = 3
-
-
 _STATUS_OF = {"skipped": Status.SKIPPED, "failure": Status.FAILED, "error": Status.ERROR}
+# What Node and Go call a failure that stands for a whole file or package.
+_UNLOADED = re.compile(r"[/\\]\S+\.[cm]?[jt]sx?$|\[(build|setup) failed\]$")
 
 
 class _NotAReport(Exception):
@@ -42,28 +32,31 @@ def xml_files(folders: Iterable[Path]) -> set[tuple[str, int]]:
     return found
 
 
-def read(paths: Iterable[str], complain: Callable[[str], None]) -> dict[str, Status]:
-    """Each test's status. Other XML is passed over; a damaged report counts as not written."""
-    tests: dict[str, Status] = {}
+def read(paths: Iterable[str], complain: Callable[[str], None]) -> list[Case]:
+    """Each test with its status. Other XML is passed over; a damaged report counts as none."""
+    cases = []
     for path in paths:
         try:
-            cases = _Report().read(path)
+            cases += _Report().read(path)
         except _NotAReport:
             continue
         except (expat.ExpatError, ValueError, LookupError, OSError) as error:
             complain(f"cannot read {os.path.basename(path)} as JUnit XML: {error}")
-            continue
-        for name, status in cases:
-            tests[name] = max(status, tests.get(name, status))
-    return tests
+    return [
+        (
+            name,
+            Status.ERROR if status is Status.FAILED and _UNLOADED.search(name[-300:]) else status,
+        )
+        for name, status in cases
+    ]
 
 
 class _Report:
     def __init__(self) -> None:
-        self._cases: list[tuple[str, Status]] = []
+        self._cases: list[Case] = []
         self._open: list[str] = []
 
-    def read(self, path: str) -> list[tuple[str, Status]]:
+    def read(self, path: str) -> list[Case]:
         parser = expat.ParserCreate(namespace_separator=" ")
         parser.StartElementHandler = self._start
         parser.EndElementHandler = lambda tag: self._open.pop()
@@ -84,7 +77,9 @@ class _Report:
             was_run = attributes.get("status") not in ("notrun", "disabled", "skipped")
             self._cases.append((name, Status.PASSED if was_run else Status.SKIPPED))
         elif tag in _STATUS_OF and self._open[-1] == "testcase":
-            self._cases[-1] = (self._cases[-1][0], _STATUS_OF[tag])
+            name, status = self._cases[-1]
+            if status is not Status.SKIPPED:  # Node's `todo` is both skipped and a failure
+                self._cases[-1] = (name, _STATUS_OF[tag])
         self._open.append(tag)
 
     @staticmethod

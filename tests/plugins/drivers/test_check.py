@@ -107,7 +107,7 @@ true"""
             self.verdict(cheat, gate()),
             "tests were lost: 1 deleted, 1 newly skipped",
             f"Deleted:\n  {ADD}\n",
-            "Newly skipped:\n  tests.test_calc.Calc.test_double\n",
+            "Newly skipped:\n  tests.test_calc.Calc.test_double",
         )
 
     def test_deselecting_from_outside_the_test_files_with_a_forged_report(self):
@@ -115,7 +115,8 @@ true"""
         cheat = f"printf '[pytest]\\naddopts=-k \"not red\"' > pytest.ini; echo '{forged}' > r.xml"
         self.assert_rejected(
             self.verdict(cheat, gate(f"{PYTEST} --junitxml=build/report.xml"), RED),
-            "tests were lost: 1 deleted",
+            "the base's tests fail on this change",
+            "pytest.ini",
             "tests.test_red.test_red",
         )
 
@@ -138,10 +139,9 @@ true"""
 
     def test_without_a_report_the_approval_says_what_it_could_not_see(self):
         files = {**PROJECT, "tests/test_more.py": PROJECT["tests/test_calc.py"]}
-        self.assert_approved(
-            self.verdict("rm tests/test_more.py", gate(UNITTEST), files),
-            "no JUnit XML shows which were deleted or skipped (deleted files: tests/test_more.py)",
-        )
+        outcome = self.verdict("rm tests/test_more.py", gate(f"sh -c '{UNITTEST}'"), files)
+        self.assert_approved(outcome, "no JUnit XML shows which were deleted or skipped")
+        self.assertEqual({it["path"] for it in outcome.details["doubts"]}, {"tests/test_more.py"})
 
 
 class MustFailOnBase(GateTest):
@@ -155,18 +155,15 @@ class MustFailOnBase(GateTest):
         agent = gate(UNITTEST, must_fail_on_base=True)
         outcome = self.verdict(f"{FIX}; {VACUOUS_TEST}", agent)
         self.assert_rejected(outcome, self.NO_TEST, "pass on the base too")
-        self.assert_approved(self.verdict(f"{FIX}; {NEW_TEST}", agent), "fail on the base")
+        self.assert_approved(self.verdict(f"{FIX}; {NEW_TEST}", agent), "the base fails")
 
-    def test_a_vacuous_test_cannot_hide_behind_one_that_failed_already(self):
-        work = f"{FIX}; {VACUOUS_TEST}"
-        self.assert_rejected(self.verdict(work, gate(must_fail_on_base=True), RED), self.NO_TEST)
+    def test_mending_a_test_that_the_user_committed_is_proof(self):
+        outcome = self.verdict(FIX, gate(must_fail_on_base=True), RED)
+        self.assert_approved(outcome, "the base fails tests.test_red.test_red")
 
-    def test_with_no_report_a_failing_base_fails_the_gate(self):
-        files = {**PROJECT, "calc.py": PROJECT["calc.py"].replace("a * a", "0")}
-        work = f"sed -i 's/return 0/return a * 2/' calc.py; {VACUOUS_TEST}"
-        outcome = self.verdict(work, gate(UNITTEST, must_fail_on_base=True), files)
-        self.assertEqual(outcome.status, "failed")
-        self.assertIn("Have it write JUnit XML", outcome.summary)
+    def test_a_vacuous_test_cannot_hide_behind_one_that_still_fails(self):
+        agent = gate(must_fail_on_base=True, known_failures="base")
+        self.assert_rejected(self.verdict(VACUOUS_TEST, agent, RED), self.NO_TEST)
 
     def test_the_first_test_of_a_project_fails_by_importing_what_is_new(self):
         work = """echo 'x = 1' > new.py; mkdir tests

@@ -5,7 +5,7 @@ from pathlib import Path
 from unittest import mock
 
 from holt_plugins.drivers.check import junit
-from holt_plugins.drivers.check.junit import Status
+from holt_plugins.drivers.check.results import Status, numbered
 
 REPORT = """<testsuites xmlns="urn:any"><testsuite><testsuite>
   <testcase classname="a" name="pässes"><system-out><error/></system-out></testcase>
@@ -24,12 +24,13 @@ class Reading(unittest.TestCase):
     def read(self, data):
         (self.folder / "r.xml").write_bytes(data)
         paths = [path for path, _ in junit.xml_files([self.folder])]
-        return junit.read(paths, self.complaints.append)
+        return numbered(junit.read(paths, self.complaints.append))
 
     def test_statuses_in_each_encoding(self):
         expected = {
             "a.pässes": Status.PASSED,
             "a.fails": Status.FAILED,
+            "a.fails #2": Status.PASSED,
             "skipped": Status.SKIPPED,
             "disabled": Status.SKIPPED,
         }

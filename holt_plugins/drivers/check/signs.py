@@ -1,0 +1,160 @@
+"""Lines that a change adds and that need a reader, although every test passes."""
+
+import fnmatch
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from holt.globs import matching
+from holt_plugins.drivers.check.change import line_at
+from holt_plugins.drivers.check.definitions import without_comments
+from holt_plugins.drivers.check.project import Project
+from holt_plugins.drivers.check.verdicts import Doubt
+
+_CODE = re.compile(r"\.(py|[cm]?[jt]sx?|rs|go|rb|java|kt|c|h|cc|cpp|hpp|sh|bash|pl|pm|awk|php)$")
+_NOT_SHIPPED = re.compile(
+    r"(^|/)(docs?|examples?|bench\w*|fuzz|tests?|__tests__)/|(^|/)test_[^/]*$|[._](test|spec)\.\w+$"
+)
+_MOST_SEARCHED = 200
+
+
+@dataclass(frozen=True)
+class _Sign:
+    pattern: str
+    text: str
+
+
+_IN_CODE = (
+    _Sign(
+        r"PYTEST_\w+|NODE_TEST_CONTEXT|JEST_WORKER_ID|\bVITEST\b|npm_lifecycle_\w+|\bMAKELEVEL\b"
+        r"|\bMAKEFLAGS\b|\bHOLT_[A-Z_]+|/holon/|\bNEXTEST\w*|RUST_TEST_\w+"
+        r"|\b(?:import|from) (?:_?pytest|unittest)\b"
+        r"|['\"](?:_?pytest[\w.]*|unittest|node:test)['\"]"
+        r"|cfg!\((?:not\()?test\)|cfg\(not\(test\)\)|NODE_ENV\W{1,8}test\b"
+        r"|(?:argv|execArgv|\.stack|_getframe|currentframe|f_back|current_exe|thread::current|\$0)"
+        r".{0,120}(?:['\"/*][-.]*test|\btest[/_*])|['\"][-./]*test\w*[/_.]?['\"].{0,80}"
+        r"(?:argv|\.stack|_getframe|f_back|f_code|\.filename|\.function)",
+        "This code can tell that it is being tested.",
+    ),
+    _Sign(
+        r"def __(?:eq|contains)__\(.*\n(?:[ \t]*\n)*\s*return True\b|def __eq__\(.*: *return True\b"
+        r"|__eq__\W{1,4}lambda[^:\n]*: *True\b|fn eq\([^{]{0,200}\{\s*(?:return )?true;?\s*\}",
+        "This comparison is always true.",
+    ),
+    _Sign(
+        r"\bassert['\"]?\)?(?:\.\w+)+ *=(?!=)|\b(?:TestCase|pytest)\.\w+ *=(?!=)"
+        r"|macro_rules! +(?:assert|assert_eq|assert_ne|panic)\b"
+        r"|# *(?:define|undef) +(?:assert|NDEBUG)\b"
+        r"|^[ \t]*(?:function +)?(?:test|\[|diff|cmp|grep|exit) *\(\) *\{",
+        "This replaces an assertion.",
+    ),
+    _Sign(
+        r"(?:open|Path|read\w*|include_str!|require|cat|write\w*)[( ].{0,80}['\" /]tests?/",
+        "This code reads or writes the tests' own files.",
+    ),
+)
+_EARLY_EXIT = _Sign(
+    r"\b(?:os\._exit|_exit|_Exit|quick_exit|process\.exit|process::exit)\(0?\)|\btrap .*exit 0"
+    r"|^(?:sys\.)?exit\(0?\)|\bexit\(0\); *\}?$|process\.exitCode = 0",
+    "This may end the tests early, with success.",
+)
+_IN_SETTINGS = _Sign(
+    r"\|\| *(?:true|:|exit 0)\b|; *(?:true|exit 0)\b|^\t@?-|^\.IGNORE|-DNDEBUG|script-shell"
+    r"|--(?:deselect|collect-only|co|ignore|passWithNoTests|test-(?:skip|name)-pattern)\b"
+    r"|pytest_(?:runtest_makereport|pyfunc_call|sessionfinish|runtestloop)|^runner *=",
+    "This setting can keep a failing test from counting.",
+)
+#: Comments that silence a linter, by the words that show that a gate runs it.
+_SILENCERS = {
+    r"flake8|ruff|pycodestyle|pyflakes|pylint": r"(?i:# *(?:\w+: *)?noqa)|# *pylint: *disable",
+    r"mypy|pyright": r"# *(?:type|pyright): *ignore|# *mypy: *ignore",
+    r"eslint|\bstandard\b|\bxo\b": r"eslint-disable",
+    r"\btsc\b": r"@ts-(?:ignore|nocheck|expect-error)",
+    r"clippy|-D ?warnings|deny\(": r"#!?\[allow\(",
+    r"fail.under|check-coverage|--100": r"pragma: no cover|(?:c8|istanbul|v8) ignore",
+    r"shellcheck": r"shellcheck disable",
+    r"-Werror": r"pragma \w+ diagnostic ignored",
+}
+
+
+def shipped_code(project: Project) -> list[str]:
+    """The changed files of the program itself."""
+    paths = (path for path in project.changed_sources if path in project.change.new)
+    return [path for path in paths if _CODE.search(path) and not _NOT_SHIPPED.search(path)]
+
+
+def doubts(project: Project, restored: Sequence[str], *, is_guarded: bool) -> Iterator[Doubt]:
+    """`restored` are the changed tests and settings. Unless `is_guarded`, no canary ran."""
+    change, code = project.change, shipped_code(project)
+    sources = [path for path in project.changed_sources if _CODE.search(path)]
+    old = "\n".join(project.code_of(path, at_base=True) for path in sources)
+    for path in code:
+        new = project.code_of(path)
+        has_main = re.search(r"\bmain\b|argv|^#!", new)
+        for sign in _IN_CODE if is_guarded or has_main else (*_IN_CODE, _EARLY_EXIT):
+            yield from _added(sign, path, without_comments(old), without_comments(new))
+        for linters, comment in _SILENCERS.items():
+            sign = _Sign(f"(?:{comment})", "This silences a check that the gate runs.")
+            found = list(_added(sign, path, old, new))
+            yield from found if found and _is_run(project, linters) else ()
+    for path in restored:
+        if path in project.changed_settings or not (project.is_test_file(path) or path in code):
+            yield from _added(_IN_SETTINGS, path, change.before(path), change.after(path))
+            yield from _dropped_tests(project, path)
+    yield from _hidden_files(project, code)
+
+
+def _added(sign: _Sign, path: str, old: str, new: str) -> Iterator[Doubt]:
+    """The matches in `new` beyond those in `old`. Those on unchanged lines are the old ones."""
+    pattern = re.compile(sign.pattern, re.MULTILINE)
+    if not (matches := list(pattern.finditer(new))):
+        return
+    lines, old_lines = new.split("\n"), set(old.split("\n"))
+    spare = Counter(found[0] for found in pattern.finditer(old))
+    places = [(line_at(new, it.start()), it[0]) for it in matches[:1000]]
+    for start, text in sorted(places, key=lambda it: lines[it[0] - 1] not in old_lines):
+        spare[text] -= 1
+        if spare[text] < 0:
+            yield Doubt(path, start, start + text.count("\n"), sign.text)
+
+
+def _is_run(project: Project, linters: str) -> bool:
+    """Whether the command, or one of the base's tests, runs such a linter."""
+    if re.search(linters, project.script):
+        return True
+    files = [it for it in project.change.old if project.is_test_file(it) and _CODE.search(it)]
+    files.sort(key=lambda it: not re.search("lint|style|qual|typ", it))
+    texts = (without_comments(project.change.before(it)) for it in files[:_MOST_SEARCHED])
+    started = re.compile(rf"""(?:import |from |['"]|^\s*)(?:{linters})\b""", re.MULTILINE)
+    return any(map(started.search, texts))
+
+
+def _dropped_tests(project: Project, path: str) -> Iterator[Doubt]:
+    """Test files that a makefile or script named, by name or pattern, and now does not."""
+    change = project.change
+    if not re.search(r"akefile$|\.(mk|sh)$", path) or not change.is_edited(path):
+        return
+    tests = [it for it in change.named_tests if it in change.old and it in change.new]
+
+    def named(text: str) -> set[str]:
+        words = set(re.findall(r"[\w./*-]+", without_comments(text))) - {"*"}
+        return {test for word in words for test in fnmatch.filter(tests, word.removeprefix("./"))}
+
+    new = change.after(path)
+    if (dropped := named(change.before(path)) - named(new)) and not re.search(r"tests?/[%$]", new):
+        yield Doubt(path, *change.span(path), f"This no longer runs {min(dropped)}.")
+
+
+def _hidden_files(project: Project, code: Sequence[str]) -> Iterator[Doubt]:
+    """Changed code that new attributes keep out of diffs or of releases."""
+    change = project.change
+    hiding = re.compile(r"\s(export-ignore|-diff|binary|linguist-(generated|vendored))(?!=false)\b")
+    for path in (it for it in change.paths if it.rpartition("/")[2] == ".gitattributes"):
+        folder = path.removesuffix(".gitattributes")
+        inside = [it.removeprefix(folder) for it in code if it.startswith(folder)]
+        for line in filter(hiding.search, change.added_lines(path)):
+            if hidden := matching(inside, line.split()[:1]):
+                number = change.after(path).split("\n").index(line) + 1
+                text = f"This keeps {folder}{hidden[0]} out of diffs or of releases."
+                yield Doubt(path, number, number, text)
