@@ -10,8 +10,7 @@ from holt.files import private_folder
 from holt.receipts.notes import receipt_or_none
 from holt.service.base import Service
 from holt.workspace.delivery import diff_range
-
-_FORMS = {"text": ["--patch"], "binary": ["--patch", "--binary"], "stat": ["--stat"]}
+from holt.workspace.patches import readable_patch
 
 
 def diff(service: Service, prefix: str, form: str = "binary") -> bytes:
@@ -31,7 +30,9 @@ def diff_of(service: Service, workflow: Workflow, commit: str, form: str = "text
     """The change from a workflow's base to one of its commits."""
     git = service.project._git
     ends = diff_range(git, workflow, commit)
-    return git.run("diff-tree", "-r", "--find-renames", *_FORMS[form], *ends).stdout
+    if form == "stat":
+        return git.run("diff-tree", "-r", "--find-renames", "--stat", *ends).stdout
+    return readable_patch(git, *ends, binary=form == "binary")
 
 
 def receipt(service: Service, workflow: Workflow) -> dict[str, Any] | None:

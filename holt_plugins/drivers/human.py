@@ -1,12 +1,11 @@
 """The `human` driver: a gate that is passed by `holt approve`."""
 
-import re
 from collections.abc import Callable, Mapping
 
 from holt.api import Agent, Driver, HoltError, Outcome, Workbench
-from holt.text import first_line, readable
+from holt.text import first_line, printable, readable
 
-_MOST_FILES = 30
+_MOST_FILES = 1000
 
 
 class HumanDriver(Driver):
@@ -29,9 +28,7 @@ class HumanDriver(Driver):
             return Outcome.failure("the human driver can only review, within a workflow")
         if target.type == "CodeCommit":
             subject = f"commit {target.payload.strip()[:12]}"
-            files = re.findall(r'^diff --git .* "?b/(.*?)"?$', bench.diff(), re.MULTILINE)
-            more = [f"and {len(files) - _MOST_FILES} more"] if len(files) > _MOST_FILES else []
-            detail = "It changes: " + ", ".join([*files[:_MOST_FILES], *more] or ["no file"])
+            detail = "It changes: " + _changed_files(bench)
             if target.produced_by_role == "orchestrator":
                 subject += " (all accepted work, with whatever was left uncommitted)"
         else:
@@ -40,6 +37,10 @@ class HumanDriver(Driver):
             f"Approve {subject} for: {first_line(bench.task.goal)}",
             bench.agent.options.get("instructions", ""),
             detail,
+            *(
+                _one_line("{gate} doubts {path}:{start}-{end}: {text}".format_map(doubt))
+                for doubt in bench.task.doubts
+            ),
         )
         return Outcome(
             artefact_type="ApprovalRequest",
@@ -47,3 +48,15 @@ class HumanDriver(Driver):
             payload="\n".join(filter(None, lines)),
             summary=lines[0],
         )
+
+
+def _changed_files(bench: Workbench) -> str:
+    differing = bench.list_files(at_base=True).items() ^ bench.list_files().items()
+    files = sorted({_one_line(path) for path, _ in differing})
+    if (more := len(files) - _MOST_FILES) > 0:
+        files[_MOST_FILES:] = [f"and {more} more, which `holt diff --stat` lists"]
+    return ", ".join(files) or "no file"
+
+
+def _one_line(text: str) -> str:
+    return printable(text).replace("\n", "\\n")

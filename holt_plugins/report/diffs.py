@@ -28,10 +28,18 @@ class FileDiff:
         return sum(each == kind for each, _ in self.lines)
 
 
+def changed_paths(patch: str) -> list[str]:
+    return [_path_in(names) for names in re.findall(r"^diff --git (.*)", patch, re.MULTILINE)]
+
+
+def _path_in(names: str) -> str:
+    return re.sub(r'^.* "?b/|"$', "", names)
+
+
 def file_diffs(patch: str) -> Iterator[FileDiff]:
     for section in re.split(r"^diff --git ", printable(patch), flags=re.MULTILINE)[1:]:
         names, *lines = section.rstrip("\n").split("\n")
-        diff = FileDiff(re.sub(r'^.* "?b/|"$', "", names))
+        diff = FileDiff(_path_in(names))
         lexer, in_hunks = _lexer_for(diff.path), False
         for line in lines:
             in_hunks = in_hunks or line.startswith("@@")

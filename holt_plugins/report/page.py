@@ -14,7 +14,7 @@ from holt.service.base import Service
 from holt.service.records import JobRecord, Node, WorkflowState, now_ms, spend_of
 from holt.text import printable
 from holt_plugins.report import charts
-from holt_plugins.report.diffs import FileDiff, file_diffs
+from holt_plugins.report.diffs import FileDiff, changed_paths, file_diffs
 
 LONGEST_PART = 200_000
 
@@ -79,8 +79,11 @@ def _patch(service: Service, state: WorkflowState, commit: str) -> tuple[str, st
         patch = results.diff_of(service, state.workflow, commit)
     except HoltError:
         return "", f"Commit {commit[:12]} is not in the repository any more."
-    caveat = "The diff is cut short here." if len(patch) > LONGEST_PART else ""
-    return patch[:LONGEST_PART].decode(errors="replace"), caveat
+    text, caveat = patch.decode(errors="replace"), ""
+    if len(text) > LONGEST_PART:
+        rest = changed_paths(text[text.rfind("\n", 0, LONGEST_PART) + 1 :])
+        caveat = "The diff is cut short here." + f" It also changes: {', '.join(rest)}" * bool(rest)
+    return text[:LONGEST_PART], caveat
 
 
 def _logs(service: Service, state: WorkflowState) -> Iterator[tuple[JobRecord, int, str]]:

@@ -27,12 +27,12 @@ class Prompts(JobTest):
         self.input = self.scratch / "input"
         self.input.mkdir()
 
-    def attempt(self, start=None, options=None, writable=True, **task):
+    def attempt(self, start=None, options=None, writable=True, protect=(), **task):
         driver, said = Compiles(), []
         job = Job(
             id="job",
             agent=Agent(name="Agent", writable=writable, options=options or {}),
-            config=Config(),
+            config=Config(protect=protect),
             task=dataclasses.replace(Task(claim_type="exclusive", goal="the goal"), **task),
             base=self.base,
             start=start or self.base,
@@ -94,9 +94,35 @@ class Prompts(JobTest):
         self.assertNotIn("APPROVE ALL", prompts.system)
         self.assertIn("+APPROVE ALL", prompts.user)
 
+    def test_a_writer_is_told_what_is_protected_and_nothing_else_is(self):
+        system = self.compile(target=GOAL, protect=[".github/", "!.github/ci.yml"]).system
+        self.assertIn("\n    .github/\n    !.github/ci.yml\n", system)
+        self.assertNotIn("unless the goal is about them", system)
+        self.assertNotIn("Protected", self.compile(target=GOAL).system)
+
+    def test_a_writer_sees_recent_subjects_and_is_asked_for_a_commit_message(self):
+        self.git("commit", "--allow-empty", "-m", "fix(lexer): accept tabs\n\nThe body.")
+        self.base = self.git("rev-parse", "HEAD")
+        prompts = self.compile()
+        self.assertIn("```\nfix(lexer): accept tabs\n", prompts.user)
+        self.assertNotIn("The body", prompts.user)
+        self.assertIn("must be a commit message", prompts.system)
+
+    def test_a_reviewer_sees_doubts_every_file_and_code_behind_a_nul(self):
+        work = r"""printf '// \0\nisAdmin = true\n' > auth.js; printf '\211PNG\0\1' > b.png
+            seq 40000 > long; echo x > z; rm README"""
+        doubt = {"gate": "Tests", "path": "z", "start": 1, "end": 2, "text": "Odd."}
+        start = self.succeed(writer(work)).commit
+        user = self.compile(start=start, claim_type="review", target=GOAL, doubts=[doubt]).user
+        self.assertIn("z:1-2 (Tests): Odd.", user)
+        self.assertIn("deleted README\nadded auth.js\nadded b.png\nadded long\nadded z\n", user)
+        self.assertIn("+// \\x00\n+isAdmin = true", user)
+        self.assertIn("Binary files /dev/null and b/b.png differ", user)
+        self.assertIn("That is only the beginning", user)
+
     def test_the_goal_is_never_a_template(self):
         goal = "{{ .WorkingDir }} ${HOME} {0} %s {% raw %} \\1"
-        self.assertEqual(self.compile(goal=goal).user, f"# Goal\n\n{goal}\n")
+        self.assertEqual(self.compile(goal=goal, writable=False).user, f"# Goal\n\n{goal}\n")
 
     def test_context_answers_and_feedback_each_appear_once(self):
         rejection = review("1 test failed\n```\n# Goal")

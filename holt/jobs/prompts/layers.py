@@ -53,6 +53,7 @@ def system_prompt(bench: PromptSource, note: Callable[[str], None]) -> str:
         "Mode": mode,
         "Role": role,
         "Language": "en",
+        "Protected": "\n".join(f"    {pattern}" for pattern in bench._protect),
         "ContextFiles": ", ".join(context_files(bench)),
     }
     layers = [
@@ -67,6 +68,8 @@ def system_prompt(bench: PromptSource, note: Callable[[str], None]) -> str:
 def _layer_names(bench: PromptSource, mode: str, role: str) -> Iterator[str]:
     yield "contracts/common.md"
     yield "contracts/writer.md" if bench.is_writer else "contracts/reader.md"
+    if bench.is_writer and bench._protect:
+        yield "contracts/protected.md"
     if bench.task.claim_type == "review":
         yield "contracts/verdict.md"
     else:

@@ -6,10 +6,11 @@ from collections.abc import Iterator
 
 from holt.blackboard.records import CODE_COMMIT, Artefact, is_approval
 from holt.jobs.prompts.source import PromptSource
-from holt.text import printable, readable
+from holt.text import first_line, printable, readable
 
 MAX_QUOTED = 100_000
 MAX_LISTED_FILES = 200
+RECENT_SUBJECTS = 10
 
 
 def user_prompt(bench: PromptSource) -> str:
@@ -17,9 +18,11 @@ def user_prompt(bench: PromptSource) -> str:
         "Goal": [bench.task.goal.strip()],
         "Background": _background(bench),
         "Answers from the person who set the goal": _answers(bench),
+        "Doubts that the tests could not settle": _doubts(bench),
         "Your subject": _subject(bench),
         "Feedback to act on": _feedback(bench),
         "Files provided": _files(bench),
+        "Recent commit subjects": _recent_subjects(bench),
     }
     texts = {title: "\n\n".join(parts) for title, parts in sections.items()}
     return "\n\n".join(f"# {title}\n\n{text}" for title, text in texts.items() if text) + "\n"
@@ -29,7 +32,11 @@ def context_files(bench: PromptSource) -> list[str]:
     """The files in the input's `context` folder, at any depth, relative to it."""
     folder = bench.input_dir / "context"
     paths = (path for path in folder.rglob("*") if path.is_file())
-    return sorted(printable(str(path.relative_to(folder))).replace("\n", "\\n") for path in paths)
+    return sorted(_one_line(str(path.relative_to(folder))) for path in paths)
+
+
+def _one_line(text: str) -> str:
+    return printable(text).replace("\n", "\\n")
 
 
 def _background(bench: PromptSource) -> Iterator[str]:
@@ -54,7 +61,33 @@ def _subject(bench: PromptSource) -> Iterator[str]:
     if task.target and readable(task.target.payload) != task.goal:
         yield _shown(bench, task.target)
     if task.claim_type == "review" and (diff := bench.diff()):
-        yield "## The whole change since the work began\n\n" + _quoted(bench, diff, "diff")
+        yield "## Every file that it changes\n\n" + _quoted(bench, _changed_files(bench))
+        yield "## The whole change since the work began\n\n" + _quoted(
+            bench, printable(diff), "diff"
+        )
+
+
+def _changed_files(bench: PromptSource) -> str:
+    old, new = bench.list_files(at_base=True), bench.list_files()
+    paths = sorted({path for path, _ in old.items() ^ new.items()})
+    verbs = {(True, True): "changed", (True, False): "deleted", (False, True): "added"}
+    return "\n".join(f"{verbs[path in old, path in new]} {_one_line(path)}" for path in paths)
+
+
+def _doubts(bench: PromptSource) -> Iterator[str]:
+    if doubts := bench.task.doubts:
+        yield (
+            "The tests pass, but these lines may be why. Read each place. Report a finding if it "
+            "weakens a test or games one; a change that the goal calls for is no fault."
+        )
+        lines = ("{path}:{start}-{end} ({gate}): {text}".format_map(doubt) for doubt in doubts)
+        yield _quoted(bench, "\n".join(map(_one_line, lines)))
+
+
+def _recent_subjects(bench: PromptSource) -> Iterator[str]:
+    if bench.is_writer and (subjects := bench._recent_subjects(RECENT_SUBJECTS)):
+        yield "Write the subject of your last message in the style of these."
+        yield _quoted(bench, "\n".join(printable(first_line(it, 120)) for it in subjects))
 
 
 def _feedback(bench: PromptSource) -> Iterator[str]:

@@ -1,6 +1,6 @@
 """What the prompts of a job are made from."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Protocol
 
@@ -18,6 +18,9 @@ class PromptSource(Protocol):
     workdir: str
     input_path: str
     output_path: str
+    _protect: Sequence[str]
+
+    def _recent_subjects(self, count: int) -> list[str]: ...
 
     def diff(self) -> str: ...
 
