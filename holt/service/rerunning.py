@@ -12,6 +12,11 @@ from holt.receipts import gates
 from holt.receipts.verification import Verified
 from holt.service.base import Service
 
+_LENDING = (
+    "A rerun gets none of your variables or folders, whatever holt.yml says. If a gate lacked one, "
+    "such as a proxy or a toolchain, lend it with --env NAME or --mount PATH."
+)
+
 
 def rerun(
     service: Service,
@@ -25,7 +30,7 @@ def rerun(
     """Run the gates of the base's holt.yml, and name those that passed. Raises `HoltError`."""
     workspace, short = service.workspace, found.commit[:12]
     if not found.base:
-        raise _failed(short, "It is the first commit, so no base has a holt.yml for it.")
+        raise _not_run(short, "It is the first commit, so no base has a holt.yml for it.")
     change = change_of(
         workspace._git.with_env(GIT_NO_REPLACE_OBJECTS="1"), found.commit, found.base
     )
@@ -33,28 +38,29 @@ def rerun(
     verdicts = run_gates(workspace.root, change, terms, service.say)
     if against := [it for it in verdicts if it.is_against]:
         said = (f"{it.gate} {it.verdict}: {it.summary}\n{it.feedback}".strip() for it in against)
-        raise _failed(short, "\n\n".join(said))
+        is_rejected = any(it.verdict == gates.REJECTED for it in against)
+        raise (_failed if is_rejected else _not_run)(short, "\n\n".join(said))
     settled = {
         it["name"] for it in found.receipt["predicate"]["gates"] if it.get("doubts_settled_by")
     }
     for it in verdicts:
         is_person = change.config.agents[it.gate].review_stage >= PEOPLE_STAGE
         if it.verdict == SKIPPED and it.gate in found.required and not is_person:
-            raise _failed(short, f"{it.gate} is required, and was {it.summary}.")
+            raise _not_run(short, f"{it.gate} is required, and was {it.summary}.")
         if it.verdict == SKIPPED:
             service.warn(f"{it.gate} was {it.summary}.")
         if it.verdict == DOUBT and it.gate not in settled:
             doubts = gates.remarks({**it.details, "name": it.gate, "verdict": it.verdict})
             raise _failed(short, "\n".join(doubts))
     if all(it.verdict == SKIPPED for it in verdicts):
-        raise _failed(short, f"The holt.yml of {found.base[:12]} has no gate that can run here.")
+        raise _not_run(short, f"The holt.yml of {found.base[:12]} has no gate that can run here.")
     return [it.gate for it in verdicts if it.verdict in (gates.PASSED, DOUBT)]
 
 
 def _failed(commit: str, explanation: str) -> HoltError:
-    return HoltError(
-        f"the gates did not pass {commit} when run again",
-        explanation,
-        "Do not rely on its receipt. A rerun gets none of your variables or folders; if a gate "
-        "lacked one, pass it with --env NAME or --mount PATH.",
-    )
+    title = f"the gates did not pass {commit} when run again"
+    return HoltError(title, explanation, f"Do not rely on its receipt. {_LENDING}")
+
+
+def _not_run(commit: str, explanation: str) -> HoltError:
+    return HoltError(f"the gates could not be run again on {commit}", explanation, _LENDING)
