@@ -54,13 +54,16 @@ def message_of(state: WorkflowState, goal: str, config: Config, store: Store) ->
         return of_goal
     accounts: list[str] = []
     for versions in threads.values():
-        start = state.jobs[versions[0].job_id].start or state.workflow.base or ""
-        if store.tree_of(versions[-1].commit) == store.tree_of(start):
+        jobs = (state.jobs.get(version.job_id) for version in versions)
+        starts = [(job.start if job else "") or state.workflow.base or "" for job in jobs]
+        for commit in (*starts, *(version.commit for version in versions)):
+            store.ensure(commit)
+        if store.tree_of(versions[-1].commit) == store.tree_of(starts[0]):
             continue  # it changed nothing
         if versions[-1].role in models:  # it is asked each time to describe the whole change
             accounts.append(versions[-1].summary)
         else:
-            own = _commit_messages(store, start, versions[-1].commit)
+            own = _commit_messages(store, starts, [version.commit for version in versions])
             accounts += own or [version.summary for version in versions]
     return _of_accounts([_closing_only(of_goal.text(), it) for it in accounts], of_goal)
 
@@ -87,12 +90,20 @@ def _before_divider(text: str) -> str:
     return text.partition("\n---\n")[0].strip()
 
 
-def _commit_messages(store: Store, start: str, end: str) -> list[str]:
-    """The messages that a script gave its own commits, oldest first."""
-    listing = ("log", "-z", "--reverse", "--first-parent", "--no-merges", "--format=%B")
-    entries = store.git.paths(*listing, end, *([f"^{start}"] if start else []))
-    messages = (entry.strip() for entry in entries)
-    return [text for text in messages if not _BY_HOLT.match(text)]
+def _commit_messages(store: Store, starts: Sequence[str], ends: Sequence[str]) -> list[str]:
+    """The messages that a script gave its own commits in each round, oldest first.
+
+    Other people's commits may lie between two rounds, and a round may amend those before it.
+    """
+    messages: dict[str, str] = {}
+    for start, end in zip(starts, ends, strict=True):
+        for dropped in store.git("rev-list", start, f"^{end}").split() if start else ():
+            messages.pop(dropped, None)
+        listing = ("log", "-z", "--reverse", "--first-parent", "--no-merges", "--format=%H %B")
+        for entry in store.git.paths(*listing, end, *([f"^{start}"] if start else [])):
+            commit, _, text = entry.partition(" ")
+            messages[commit] = text.strip()
+    return [text for text in messages.values() if not _BY_HOLT.match(text)]
 
 
 def _of_accounts(accounts: Sequence[str], otherwise: Message) -> Message:

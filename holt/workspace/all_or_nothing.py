@@ -73,8 +73,10 @@ class Undo:
         if ours & staged:
             reading = ("--pathspec-from-file=-", "--pathspec-file-nul")
             git(*NO_HOOKS, "reset", "--quiet", *reading, stdin=_listed(ours & staged))
-        tracked = set(git.paths("ls-files", "-z"))
-        for path in (ours | self._absent - self._users) - tracked:
+        # git stages what it writes, so a file that has changed since then was saved by the user.
+        saved = {path for path in staged if changes[path][1] == "M"}
+        ours, tracked = ours - saved, set(git.paths("ls-files", "-z"))
+        for path in (ours | self._absent) - self._users - saved - tracked:
             with contextlib.suppress(OSError):  # it was never written, or its folder holds more
                 os.unlink(git.cwd / path)
                 os.removedirs((git.cwd / path).parent)

@@ -1,6 +1,8 @@
 import unittest
 
-from holt.pup.commit_message import Message, _closing_only, _of_accounts
+from holt.pup.commit_message import Message, _closing_only, _commit_messages, _of_accounts
+from holt.workspace.repository import Workspace
+from holt.workspace.store import Store
 from tests.support import HoltTest, check, emit, writer
 
 GOAL = Message("goal", "The goal", "")
@@ -20,6 +22,24 @@ class Scripts(HoltTest):
             self.git("log", "-1", "--format=%B", commit),
             r"\Afeat: add x\n\n\* Spell it right\n\nSigned-off-by: Test <test@example.invalid>\nHolt-",
         )
+
+    def test_amended_commits_and_other_peoples_are_left_out(self):
+        def commit(message, *flags):
+            self.git("commit", "--quiet", "--allow-empty", "--message", message, *flags)
+            return self.git("rev-parse", "HEAD")
+
+        base, first = commit("Base"), commit("Typo")
+        second, theirs, third = (
+            commit("Mine", "--amend"),
+            commit("Landed meanwhile"),
+            commit("Mend"),
+        )
+        with self.project.entered():
+            store = Store(self.scratch / "store.git", Workspace(self.root))
+            for each in (first, third):
+                store.ensure(each)
+        found = _commit_messages(store, [base, first, theirs], [first, second, third])
+        self.assertEqual(found, ["Mine", "Mend"])
 
 
 class Accounts(unittest.TestCase):

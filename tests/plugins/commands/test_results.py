@@ -86,6 +86,7 @@ class Results(HoltTest):
         )
         self.eventually(entered.exists)
         hook.unlink()
+        entered.unlink()
         return process
 
     def test_an_interrupt_leaves_all_of_it_or_nothing_and_spares_the_users_edits(self):
@@ -101,11 +102,32 @@ class Results(HoltTest):
                 self.git("status", "--porcelain").split(), ["M", "other", "??", "draft"]
             )
             self.assertEqual(self.git("rev-parse", "HEAD"), head)
+        process = self.in_a_slow_hook("commit-msg", workflow_id)
+        self.project.write({"README": "saved on top of the merge\n"})
+        os.killpg(process.pid, signal.SIGINT)
+        process.wait()
+        self.assertEqual((self.root / "README").read_text(), "saved on top of the merge\n")
+        self.git("restore", "README")
         process = self.in_a_slow_hook("post-merge", workflow_id)
         os.killpg(process.pid, signal.SIGINT)
         self.assertEqual(process.wait(), 0)
         self.assertEqual(self.git("show", "HEAD:README"), "hello\nagent")
         self.assertFalse((self.root / ".git/MERGE_HEAD").exists())
+
+    def test_an_interrupt_amid_the_writing_of_files_is_undone(self):
+        workflow_id = self.forage()["workflow_id"]
+        self.project.write({".git/info/attributes": "seen filter=fatal\n"})
+        self.git("config", "filter.fatal.smudge", "kill -INT 0")  # README is written by then
+        process = self.spawn(
+            "apply",
+            workflow_id,
+            start_new_session=True,
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        )
+        self.assertEqual(process.wait(), 130)
+        self.assertEqual(
+            (self.git("rev-parse", "HEAD"), self.git("status", "--porcelain")), (self.base, "")
+        )
 
     def test_a_second_apply_waits_for_the_first(self):
         workflow_id = self.forage()["workflow_id"]
