@@ -1,5 +1,6 @@
 """What `gate` judges: a commit, the commit it is compared with, and whose holt.yml applies."""
 
+import re
 from dataclasses import dataclass
 
 from holt.config.committed import config_at, file_at
@@ -17,12 +18,16 @@ _TRUNKS = (
 
 @dataclass(frozen=True, kw_only=True)
 class Change:
-    """The change from `base` to `commit`. `config` is the holt.yml of what `source` names."""
+    """The change from `base` to `commit`. `config` is the holt.yml of what `source` names.
+
+    `branch` is the name that the gates know the base by, if `source` is a branch.
+    """
 
     commit: Commit
     base: str
     config: Config
     source: str
+    branch: str
 
 
 def change_of(git: Git, ref: str, source: str = "") -> Change:
@@ -46,7 +51,9 @@ def change_of(git: Git, ref: str, source: str = "") -> Change:
             "Commit one there (`holt init` writes it), or name a --base that has one. To try the "
             f"commit's own gates, with no receipt:\n  holt gate {ref} --base {ref}",
         )
-    return Change(commit=commit, base=base, config=config, source=source)
+    named = git("rev-parse", "--symbolic-full-name", "--verify", "--end-of-options", source)
+    branch = found[1] if (found := re.fullmatch("refs/(?:heads|remotes/[^/]+)/(.+)", named)) else ""
+    return Change(commit=commit, base=base, config=config, source=source, branch=branch)
 
 
 def _usual_source(git: Git, commit: Commit) -> str:

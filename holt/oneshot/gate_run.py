@@ -147,6 +147,7 @@ class _Gating:
             start=commit,
             ref=f"refs/holt/gate/{agent.name}",
             is_bid=is_bid,
+            base_branch=self._change.branch,
         )
 
 

@@ -14,7 +14,7 @@ from holt.oneshot.snapshot import Snapshot
 
 # Unless these are set, `setup` is lent the user's own files, which may hold a login.
 _NO_INDEX_SETTINGS = dict.fromkeys(
-    ("PIP_CONFIG_FILE", "UV_CONFIG_FILE", "NPM_CONFIG_USERCONFIG"), os.devnull
+    ("PIP_CONFIG_FILE", "UV_CONFIG_FILE", "NPM_CONFIG_USERCONFIG", "NETRC"), os.devnull
 )
 
 

@@ -51,6 +51,10 @@ def gate(
             or f"No agent in the holt.yml of {change.source} bids to review.",
             "Commit an agent there with `driver: check` and `bids: {CodeCommit: review}`.",
         )
+    for warning in dict.fromkeys(
+        text for it in verdicts for text in it.details.get("warnings", ())
+    ):
+        service.warn(warning)
     if accept_doubts:
         verdicts = [
             _settled(it, workspace._user()) if it.verdict == DOUBT else it for it in verdicts

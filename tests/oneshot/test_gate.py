@@ -1,5 +1,6 @@
 """`holt gate`: the base's gates on any commit, with no instance."""
 
+from tests.plugins.drivers.models import Verdict, use_models
 from tests.receipts.base import NOTES, ReceiptTest
 from tests.support import APPROVE, check, emit, script
 
@@ -59,6 +60,18 @@ class Gate(ReceiptTest):
         self.fails("no receipt", "verify", "HEAD")
         self.assertEqual(self.verdicts("--accept-doubts"), {"Tests": "passed"})
         self.assertIn("settled by Test <", self.json("verify", "HEAD")["remarks"][0])
+
+    def test_a_model_with_a_key_reviews_the_commits_as_their_author_described_them(self):
+        model = use_models(self)
+        model.script(Verdict("It greets."), when="# Your verdict")
+        sees_main = check("test $(git diff --name-only main) = greeting")
+        self.team({"Tests": sees_main, "Model": {"driver": "claude", "bids": REVIEWS}})
+        self.branch("work", {"greeting": "hello\n"})
+        self.git("commit", "--quiet", "--amend", "--message", "Greet the world")
+        self.assertEqual(self.verdicts(), {"Tests": "passed", "Model": "passed"})
+        self.assertRegex(str(vars(model.requests[-1])), r"Greet the world.*\+hello")
+        said = self.fails("the gates could not", "verify", "HEAD", "--rerun", "--require", "Model")
+        self.assertIn("it needs a key", said)
 
     def test_bad_input_and_gates_that_do_not_answer(self):
         self.project.commit({"README": "x"})
