@@ -152,7 +152,10 @@ def _commit_patch(clone: PrivateClone, work: Publication, parent: str, *, is_att
     if tree == git("rev-parse", f"{parent}^{{tree}}"):
         return parent
     message = printable(work.metadata.get("commit_message") or work.title).strip()
-    message += f"\n\nHolt-Change: {change_id(work)}\n"
+    # git reads trailers only in the last paragraph.
+    is_signed_off = message.rpartition("\n")[2].startswith("Signed-off-by: ")
+    message += "\n" if is_signed_off else "\n\n"
+    message += f"Holt-Change: {change_id(work)}\n"
     if is_attempt:  # and so replaceable, until someone amends it and the tree no longer matches
         message += f"Holt-Tree: {tree}\n"
     signing = ["-S"] if git.maybe("config", "--type=bool", "commit.gpgsign") == "true" else []

@@ -125,3 +125,13 @@ class WritersMessage(GitHubTest):
         self.assertRegex(page, r"(?s)<td><code>Api</code></td>.*<td>not applicable</td>")
         self.assertIn(f"git fetch {fork} {NOTES} && ", pull["body"])
         self.assertIn("Tests", self.hub.git("log", "-p", NOTES, repo="dev/widgets"))
+
+        self.project.write({"draft": "uncommitted, so the change goes as a patch"})
+        done = self.forage(
+            "again", "--allow-dirty", "--publish", "github-pr", "--target", "upstream"
+        )
+        form = "--format=%s|%(trailers:key=Signed-off-by,valueonly)"
+        self.assertEqual(
+            self.hub.git("log", "-1", form, done["branch"], repo="dev/widgets"),
+            "fix: accept commas|Test <test@example.invalid>",
+        )
