@@ -71,6 +71,8 @@ class JobContext:
         self.network = NetworkAccess(job.agent.network, environ, log.note)
         #: The folders that come first on PATH.
         self.path: list[str] = []
+        #: The folders that are mounted beneath the checkout.
+        self.layers: list[Path] = []
         #: What the sandbox said of the processes, to be recorded with the job.
         self.details: dict[str, Any] = {}
         #: When the checkout was last opened to the agent, by the file system's clock.
@@ -83,8 +85,9 @@ class JobContext:
         self.outputs = Share(outputs, "/holon/output", writable=True)
         self.workdir = sandbox.locate(self.tree)
         self._stop = stop
-        self._held = contextlib.ExitStack()
-        self._held.callback(self.network.close)
+        #: What lasts as long as the job.
+        self.held = contextlib.ExitStack()
+        self.held.callback(self.network.close)
         self._objects = Share(store.path / "objects", "/holt/objects")
         self._shares = [self._objects, self.inputs, self.outputs]
         if job.agent.build_context and not self.capabilities.needs_image:
@@ -92,13 +95,21 @@ class JobContext:
 
     def close(self) -> None:
         try:
-            self._held.close()
+            self.held.close()
         except HoltError as error:  # the job's result stands, and `reap` tries again
             self.log.note(f"could not close the sandbox: {error.title}: {error.explanation}")
 
     @functools.cached_property
     def _session(self) -> Session:
-        return self._held.enter_context(open_session(self.sandbox, self.job.agent))
+        return self.held.enter_context(open_session(self.sandbox, self.job.agent))
+
+    def can_layer(self, folder: Path) -> bool:
+        """Whether what is moved from the checkout to this folder can be mounted beneath it."""
+        if not self.capabilities.copy_on_write:
+            return False
+        asked = getattr(self.sandbox, "can_layer", None)
+        is_near = folder.stat().st_dev == self.checkout.folder.stat().st_dev
+        return is_near and (not asked or bool(asked(folder)))
 
     def open_checkout(self, lent: Sequence[str]) -> None:
         objects_at = self.sandbox.locate(self._objects)
@@ -127,10 +138,12 @@ class JobContext:
         launch = self._launch(argv, {**proxy, **env}, [self.tree, *shares])
         return dataclasses.replace(launch, network=self.network.is_full, forwards=forwards)
 
-    def launch_setup(self, env: Mapping[str, str], shares: Sequence[Share]) -> Launch:
-        """The launch of `setup`, which has the network and may write to the checkout."""
+    def launch_setup(
+        self, argv: Sequence[str], env: Mapping[str, str], shares: Sequence[Share]
+    ) -> Launch:
+        """The launch of `setup` or `rebuild`, which may write to the checkout."""
         tree = dataclasses.replace(self.tree, writable=True)
-        return self._launch(self.job.config.setup, env, [tree, *shares])
+        return self._launch(argv, env, [tree, *shares])
 
     def run(
         self,
@@ -171,6 +184,9 @@ class JobContext:
         self, argv: Sequence[str], env: Mapping[str, str], shares: Sequence[Share]
     ) -> Launch:
         job, root = self.job, self.store.workspace.root
+        if self.layers:  # a driver may show the checkout in a second place
+            layered = functools.partial(dataclasses.replace, layers=tuple(self.layers))
+            shares = [layered(it) if it.source == self.tree.source else it for it in shares]
         return Launch(
             agent=job.agent,
             argv=argv,

@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-import functools
 import json
 import logging
 import os
@@ -54,7 +53,7 @@ class JobRunner:
         self.store = Store(folder / "store.git", workspace)
         self.checkouts = CheckoutPool(folder / "checkouts", self.store)
         self._views = Views(self.store)
-        self._setup = SetupCache(folder / "setup")
+        self._setup = SetupCache()
         self._environ = environ
         root = workspace.root
         hidden = (holt_home(), root, root / ".git", Path("/run/docker.sock"))
@@ -154,14 +153,11 @@ class JobRunner:
 
     def _populate(self, context: JobContext) -> Outcome | None:
         """Add what `setup` and `copy` provide. Return an outcome if the job cannot go on."""
-        # If the work itself broke setup, a gate says so, and a writer gets the chance to mend it.
-        is_gate = context.job.task.claim_type == "review"
-        work_to_blame = functools.partial(self._setup.work_changed_setup, context)
         try:
-            self._setup.populate(context, insist=is_gate or not work_to_blame())
+            self._setup.populate(context)
         except SetupFailed as failed:
             output = tail(failed.done.output, 5000)
-            if failed.done.stopped != "cancelled" and work_to_blame():
+            if failed.blames_work and not failed.is_cancelled:
                 return Outcome.rejection(output, f"{failed.title} on this commit")
             return Outcome.failure(failed.title, evidence={"stderr": output})
         return None

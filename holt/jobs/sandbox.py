@@ -19,12 +19,15 @@ class Share:
 
     What a process writes to a writable share must be back at `source` when `wait` returns.
     Read-only shares with the same `content_key` hold the same bytes, so one copy serves them all.
+    `layers` are for a sandbox with `copy_on_write`: folders, the lowest first, whose files show
+    beneath those of `source` as in Linux's overlay file system. They must never be written to.
     """
 
     source: Path
     target: str
     writable: bool = False
     content_key: str = ""
+    layers: Sequence[Path] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -114,6 +117,8 @@ class Capabilities:
     needs_image: bool = False
     #: It honours `Launch.keep_stdin` and `Process.write`.
     streams_stdin: bool = False
+    #: It honours `Share.layers`, wherever `Sandbox.can_layer` says so.
+    copy_on_write: bool = False
 
     @classmethod
     def of(cls, sandbox: str) -> Self:
@@ -149,6 +154,14 @@ class Sandbox(Protocol):
     def fingerprint(self, agent: Agent) -> str:
         """Changes whenever the system that the agent runs on does, as an image's digest would."""
         return ""
+
+    def can_layer(self, folder: Path) -> bool:
+        """With `copy_on_write`: whether that works on this machine, for what is in a folder."""
+        return True
+
+    def can_forward(self, agent: Agent) -> bool:
+        """Whether `Launch.forwards` will work for an agent that did not ask for any."""
+        return True
 
     def locate(self, share: Share) -> str:
         """The path at which processes will find a share."""

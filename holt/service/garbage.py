@@ -5,7 +5,7 @@ import functools
 import json
 import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from holt.files import holt_home, locked_if_free, remove
 from holt.git.command import Git, bare_git
 from holt.instances.instance import Instance
 from holt.instances.pidfile import PidFile
+from holt.jobs.setup import products
 from holt.oneshot import scratch
 from holt.parsing.spec import PATCH
 from holt.settings import cache_dir
@@ -82,15 +83,24 @@ def of_instance(instance: Instance, cutoff: float) -> Iterator[Garbage]:
         with locked_if_free(checkout.with_name(f"{checkout.name}.lock")) as is_free:
             if is_free:
                 yield _at("checkout", checkout, _unsaved_work(instance, checkout.name))
-    for entry in _older(folder.glob("setup/*/"), cutoff):
-        with locked_if_free(entry.with_suffix(".lock")) as is_free:
-            if is_free and not _is_working(folder):  # a job copies from it with no lock
-                yield _at("setup cache", entry)
+    # Where an instance used to keep a cache of its own.
+    yield from (_at("setup cache", it) for it in _older(folder.glob("setup/*/"), cutoff))
+    yield from _products(products.cache_of(instance.workspace), cutoff)
     # A job that is running may have printed nothing for hours.
     quiet_since = time.time() - 2 * DAY if _is_working(folder) else cutoff
     yield from _job_logs(folder, min(cutoff, quiet_since))
     if not is_up:
         yield from (_at("log", path) for path in _older(folder.glob("logs/*.log*"), cutoff))
+
+
+def _products(cache: Path, cutoff: float) -> Iterator[Garbage]:
+    whole = set(products.newest_first(cache, "*"))
+    abandoned = set(_older(cache.glob("*/"), time.time() - DAY))  # else it is still being written
+    for entry in _older(iter(whole | abandoned), cutoff):
+        with locked_if_free(entry) as is_free:
+            if is_free:
+                discard = functools.partial(products.discard, entry)
+                yield Garbage("setup cache", str(entry), size_of(entry), discard)
 
 
 def _job_logs(folder: Path, cutoff: float) -> Iterator[Garbage]:
@@ -126,14 +136,17 @@ def _unsaved_work(instance: Instance, checkout: str) -> str:
     return ""
 
 
-def of_runs(cutoff: float) -> Iterator[Garbage]:
-    """What `run`, `solve`, `forge` and `doctor` leave."""
+def of_runs(cutoff: float, listed: Iterable[Instance] = ()) -> Iterator[Garbage]:
+    """What `run`, `solve`, `forge` and `doctor` leave, but for the caches of `listed` instances."""
     by_hand = "delete it yourself once you have what you need"
     for record in scratch.abandoned():
         folder = (record / record.name).resolve()
         why = f"holds a killed run's work, in {folder}; {by_hand}" if _has_work(folder) else ""
         discard = functools.partial(scratch.discard, record)
         yield Garbage("run", str(record), size_of(folder), discard, why)
+    instances = {products.cache_of(it.workspace) for it in listed}
+    for cache in sorted(set(holt_home().glob("setup/*/")) - instances):
+        yield from _products(cache, cutoff)
     for output in _older(holt_home().glob("earlier-output/*/"), cutoff):
         has_patch = size_of(output / PATCH) > 0
         yield _at("run output", output, f"holds a patch; {by_hand}" if has_patch else "")

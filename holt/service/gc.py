@@ -35,7 +35,7 @@ def _find(service: Service, cutoff: float) -> Iterator[Garbage]:
     yield from in_docker()  # first, since a container may still write to a checkout
     for instance in service.resolver.instances():
         yield from of_instance(instance, cutoff)
-    yield from of_runs(cutoff)
+    yield from of_runs(cutoff, service.resolver.instances())
 
 
 def _settle(garbage: Garbage, dry_run: bool) -> tuple[str, str | None]:

@@ -1,16 +1,19 @@
 """The `bwrap` sandbox: the host's system folders read-only, the job's shares, and nothing else."""
 
 import contextlib
+import functools
 import json
 import os
 import select
 import shutil
 import subprocess
 import sys
+import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
-from holt.api import Agent, Capabilities, Exit, HoltError, HostProcess, Launch, Sandbox, Site
+from holt.api import Agent, Capabilities, Exit, HoltError, HostProcess, Launch, Sandbox, Share, Site
+from holt.files import remove
 from holt_plugins.sandboxes import etc, host_view, syscalls
 
 _KILL_CHECK_MS = 200
@@ -20,29 +23,53 @@ _ISOLATION = (
     *("--hostname", "localhost", "--die-with-parent", "--new-session"),
 )
 _FORWARDER = Path(__file__).with_name("forwarder.py")
+_APPARMOR = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
+_APPARMOR_CURE = (
+    "AppArmor keeps it from making user namespaces, as on Ubuntu 24.04 and later. To allow that, "
+    "write `profile bwrap /usr/bin/bwrap flags=(unconfined) { userns, }` under the line "
+    "`abi <abi/4.0>,` in /etc/apparmor.d/bwrap, then run: sudo systemctl reload apparmor"
+)
+# Products such as a virtualenv stop working when one of these is replaced.
+_RUNTIMES = ("python3", "node", "ruby", "java", "cc")
 
 
 def why_unusable() -> str:
     """Why bubblewrap cannot run on this machine, or '' if it can."""
+    why = _try([], ":")
+    with contextlib.suppress(OSError):
+        is_refusal = "Permission denied" in why or "Operation not permitted" in why
+        if is_refusal and _APPARMOR.read_text().strip() == "1":
+            return f"{why}. {_APPARMOR_CURE}"
+    return why
+
+
+def _try(mounts: Sequence[str], script: str) -> str:
     if not (program := shutil.which("bwrap")):
         return "bwrap is not on PATH"
-    argv = [
-        program,
-        *_ISOLATION,
-        "--unshare-net",
-        *host_view.system_arguments(),
-        "/bin/sh",
-        "-c",
-        ":",
-    ]
+    system = host_view.system_arguments()
+    argv = [program, *_ISOLATION, "--unshare-net", *system, *mounts, "/bin/sh", "-ec", script]
     done = subprocess.run(argv, env={}, stdin=subprocess.DEVNULL, capture_output=True, text=True)
     return (
         (done.stderr.strip() or f"bwrap exited with {done.returncode}") if done.returncode else ""
     )
 
 
+@functools.cache
+def _has_overlays(folder: Path) -> bool:
+    """It takes bubblewrap 0.11 and Linux 5.11, and a file system that can hold an upper layer."""
+    scratch = Path(tempfile.mkdtemp(dir=folder.parent, prefix=".trial-"))
+    try:
+        for name in ("lower/folder/old", "upper"):
+            (scratch / name).mkdir(parents=True)
+        share = Share(scratch / "upper", "/trial", writable=True, layers=[scratch / "lower"])
+        script = "cd /trial; rm -r folder; mkdir folder; test ! -e folder/old"
+        return not _try([*host_view.overlay_arguments(share), share.target], script)
+    finally:
+        remove(scratch)
+
+
 class Bubblewrap(Sandbox):
-    capabilities = Capabilities(accepts_image=False, streams_stdin=True)
+    capabilities = Capabilities(accepts_image=False, streams_stdin=True, copy_on_write=True)
 
     def __init__(self, site: Site) -> None:
         self._site = site
@@ -60,6 +87,14 @@ class Bubblewrap(Sandbox):
             )
         self._works = True
         return {}
+
+    def fingerprint(self, agent: Agent) -> str:
+        found = filter(None, map(shutil.which, _RUNTIMES))
+        system = [it for it in map(os.path.realpath, found) if it.startswith("/usr/")]
+        return " ".join(f"{path}:{os.stat(path).st_mtime_ns}" for path in system)
+
+    def can_layer(self, folder: Path) -> bool:
+        return _has_overlays(folder)
 
     def start(self, launch: Launch) -> HostProcess:
         path = [*launch.path, *host_view.search_path(launch.toolchains, self._site.hidden)]

@@ -11,6 +11,7 @@ from holt_plugins.sandboxes.etc import HOME
 
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/opt", "/nix/store")
 _SYSTEM_FOLDERS = [(f"{folder}/", folder) for folder in _SYSTEM if not os.path.islink(folder)]
+_BIND = {True: "--bind", False: "--ro-bind"}
 _DEFAULT_PATH = ("/usr/local/bin", "/usr/bin", "/bin")
 _TOOLCHAIN_VARIABLES = (
     *("PYENV_ROOT", "NVM_DIR", "RBENV_ROOT", "ASDF_DATA_DIR", "VOLTA_HOME"),
@@ -34,10 +35,15 @@ def share_arguments(
 ) -> list[str]:
     """Mount the shares and toolchains, then cover whatever hidden path one of them lets in."""
     mounted = [*shares, *_toolchain_shares(toolchains)]
-    mounts = [
-        (share.target, ["--bind" if share.writable else "--ro-bind", str(share.source)])
-        for share in mounted
-    ]
+    layered: dict[Path, Share] = {}
+    mounts = []
+    for share in mounted:
+        if not share.layers:
+            mounts.append((share.target, [_BIND[share.writable], str(share.source)]))
+        elif (first := layered.setdefault(share.source, share)) is share:
+            mounts.append((share.target, overlay_arguments(share)))
+        elif first.target != share.target:  # two overlays would not see each other's writes
+            mounts.append((share.target, ["--symlink", first.target]))
     resolved = [(os.path.realpath(share.source) + "/", share.target) for share in mounted]
     for source, target in [*resolved, *_SYSTEM_FOLDERS]:
         for path in hidden:
@@ -46,6 +52,16 @@ def share_arguments(
                 mounts.append((f"{target}/{str(path).removeprefix(source)}", cover))
     mounts.sort(key=lambda mount: mount[0].count("/"))  # an inner one must come after its outer
     return [word for target, how in mounts for word in (*how, target)]
+
+
+def overlay_arguments(share: Share) -> list[str]:
+    """Mount a share on top of its layers, so that all writes go to the share. Add the target."""
+    lower = [word for layer in share.layers for word in ("--overlay-src", str(layer))]
+    if not share.writable:
+        return [*lower, "--overlay-src", str(share.source), "--ro-overlay"]
+    # The kernel's scratch folder, which must be on the same file system.
+    (work := share.source.with_name(f"{share.source.name}.overlay")).mkdir(exist_ok=True)
+    return [*lower, "--overlay", str(share.source), str(work)]
 
 
 def _toolchain_shares(toolchains: Sequence[Path]) -> Iterator[Share]:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from holt.errors import HoltError
-from holt.jobs.network.hosts import LOOPBACK, AllowedHosts
+from holt.jobs.network.hosts import LOOPBACK, AllowedHosts, AnyHost
 
 if TYPE_CHECKING:
     from holt.jobs.network.gateway import Gateway
@@ -29,14 +29,23 @@ class Relay:
 
 
 class NetworkAccess:
-    """One job's relays and proxy. Starts nothing until a job has a relay or a list of hosts."""
+    """One job's relays and proxy. Starts nothing until a job has a relay or a list of hosts.
+
+    Programs are told to reach the hosts in `bypass` without the proxy.
+    """
 
     def __init__(
-        self, network: str | Sequence[str], environ: Mapping[str, str], note: Callable[[str], None]
+        self,
+        network: str | Sequence[str] | AnyHost,
+        environ: Mapping[str, str],
+        note: Callable[[str], None],
+        bypass: Sequence[str] = LOOPBACK,
     ) -> None:
         self.is_full = network == "full"
-        self._listed = () if isinstance(network, str) else network
-        self._allowed = AllowedHosts(self._listed)
+        self._listed = () if isinstance(network, str | AnyHost) else network
+        self._allowed = network if isinstance(network, AnyHost) else AllowedHosts(self._listed)
+        self._has_hosts = bool(self._listed) or isinstance(network, AnyHost)
+        self._bypass = bypass
         self._environ = environ
         self._note = note
         self._noted: set[str] = set()
@@ -59,7 +68,7 @@ class NetworkAccess:
 
     def for_launch(self) -> tuple[Mapping[str, str], Mapping[int, Path]]:
         # Where a relay needs forwards anyway, a proxy costs nothing and names what was refused.
-        is_proxied = not self.is_full and (self._listed or self._gateway)
+        is_proxied = not self.is_full and (self._has_hosts or self._gateway)
         variables = self._proxy_variables if is_proxied else {}
         return variables, dict(self._gateway.forwards) if self._gateway else {}
 
@@ -73,7 +82,7 @@ class NetworkAccess:
         for port in AllowedHosts(self._listed).loopback_ports():
             gateway.open_loopback(port)
         url = f"http://127.0.0.1:{gateway.open_proxy()}"
-        settings = {"http_proxy": url, "https_proxy": url, "no_proxy": ",".join(LOOPBACK)}
+        settings = {"http_proxy": url, "https_proxy": url, "no_proxy": ",".join(self._bypass)}
         upper = {name.upper(): value for name, value in settings.items()}
         return {**settings, **upper, "NODE_USE_ENV_PROXY": "1"}
 

@@ -32,6 +32,18 @@ class AllowedHosts:
         return {port for name, port in self._rules if name in LOOPBACK and 0 < port < 65536}
 
 
+class AnyHost(AllowedHosts):
+    """Allows every host, and gathers as `entries` those that were asked for."""
+
+    def __init__(self) -> None:
+        super().__init__(())
+        self.entries: set[str] = set()
+
+    def allows(self, host: str, port: int) -> bool:
+        self.entries = {*self.entries, as_entry(host.lower().removesuffix("."), port)}
+        return True
+
+
 def as_entry(host: str, port: int) -> str:
     """How a list would name this destination."""
     return host if port in _WEB_PORTS else f"{host}:{port}"

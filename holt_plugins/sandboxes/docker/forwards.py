@@ -38,6 +38,7 @@ class Sidecars:
         self._containers = containers
         self._python_image = python_image
         self._without_python: set[str] = set()
+        self._available: dict[str, bool] = {}
 
     def start(
         self,
@@ -54,6 +55,22 @@ class Sidecars:
                 self._without_python.add(image.id)
         python = images.obtain(self._containers.engine, self._python_image, say, _OTHER_IMAGE)
         return self._start_in(python, launch, cleanup)
+
+    def is_available(self, launch: Launch, image: Image) -> bool:
+        """Whether a sidecar can start. A pull counts only if the agent's image was pulled too."""
+        if image.id not in self._available:
+            engine = self._containers.engine
+            was_pulled = (engine.inspect("image", image.id) or {}).get("RepoDigests")
+            has_helper = was_pulled or engine.inspect("image", self._python_image)
+            works = False
+            with contextlib.suppress(HoltError), contextlib.ExitStack() as cleanup:
+                if has_helper:
+                    self.start(launch, image, cleanup, lambda text: None)
+                else:
+                    self._start_in(image, launch, cleanup)
+                works = True
+            self._available[image.id] = works
+        return self._available[image.id]
 
     def _start_in(self, image: Image, launch: Launch, cleanup: contextlib.ExitStack) -> str:
         program = Path(tunnel.__file__).read_text()

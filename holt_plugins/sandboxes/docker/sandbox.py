@@ -56,6 +56,10 @@ class Docker(Sandbox):
     def fingerprint(self, agent: Agent) -> str:
         return self._images.current(agent).digest
 
+    def can_forward(self, agent: Agent) -> bool:
+        image = self._images.current(agent)
+        return self._sidecars.is_available(Launch(agent=agent, argv=(), cwd="/"), image)
+
     def start(self, launch: Launch) -> Process:
         self._latest.launch = launch
         image = self._images.current(launch.agent)
