@@ -8,10 +8,11 @@ from holt.globs import escape, matching
 from holt_plugins.detection import detect, links, node
 from holt_plugins.detection.project import ProjectFiles, Recipe
 
-_MOST_SHARED = 10
+_MOST_SHARED = 20
 _CANNOT_BREAK_TESTS = re.compile(
     r"(?i)(.*/)?([^/]*\.(md|rst)|(LICEN[CS]E|COPYING|README|AUTHORS)[^/]*|\.gitignore)"
     r"|docs?/.*|\.(github|holt|vscode|idea)/.*|holt\.ya?ml"
+    r"|\.(editorconfig|dockerignore|mailmap|(pre-commit-config|readthedocs|gitlab-ci)\.ya?ml)"
 )
 
 
@@ -66,14 +67,16 @@ def _is_named_by(other: ProjectFiles, project: ProjectFiles) -> bool:
 
 
 def _has_own_tests(project: ProjectFiles, recipe: Recipe) -> bool:
-    """False for a script that only runs the tests of the projects inside its folder."""
+    """False for a command that would only run the tests of the projects or samples inside it."""
     if not project.nested or not recipe.test:
         return bool(recipe.test)
-    only_delegates = recipe.programs[0] == "make" or any(
-        node.workspace_of(project.within(f"{project.folder}/{it}".lstrip("/")))
-        for it in project.nested
-    )
-    return not only_delegates or bool(matching(project.paths, recipe.tests))
+    inner = (project.within(f"{project.folder}/{it}".lstrip("/")) for it in project.nested)
+    may_delegate = "make" in recipe.programs or ".py" in recipe.extensions
+    if not (may_delegate or any(map(node.workspace_of, inner))):
+        return True
+    manifests = project.named(r".+/(pyproject\.toml|setup\.py|package\.json)")
+    samples = tuple(it.rpartition("/")[0] + "/" for it in manifests)
+    return any(not it.startswith(samples) for it in matching(project.paths, recipe.tests))
 
 
 def _paths(project: ProjectFiles, folders: Sequence[str]) -> list[str]:

@@ -1,6 +1,7 @@
 """What detection reads, and what it concludes."""
 
 import configparser
+import functools
 import json
 import re
 import tomllib
@@ -55,7 +56,8 @@ class ProjectFiles:
         #: The project's folder in the repository, and those of other projects inside its own.
         self.folder = ""
         self.nested: Sequence[str] = ()
-        self._texts: dict[str, str] = {}
+        self.read_text = functools.cache(_read)
+        self.read_data = functools.cache(self._parse)
 
     def within(self, folder: str, without: Sequence[str] = ()) -> "ProjectFiles":
         """The project in a folder of the repository, less the projects in the folders `without`."""
@@ -85,28 +87,33 @@ class ProjectFiles:
         return sorted(filter(re.compile(pattern).fullmatch, self.paths))
 
     def text(self, path: str) -> str:
-        if path not in self._texts:
-            self._texts[path] = ""
-            if self.has(path) and (self.root / path).is_file():
-                with open(self.root / path, "rb") as file:
-                    self._texts[path] = decode(file.read(_MAX_FILE_BYTES)).replace("\r\n", "\n")
-        return self._texts[path]
+        return self.repository.read_text(self.root / path) if self.has(path) else ""
 
     def table(self, path: str, *keys: str) -> dict[str, Any]:
         """The mapping under `keys` in a TOML, JSON, YAML or INI file."""
+        return table(self.repository.read_data(self.root / path), *keys) if self.has(path) else {}
+
+    def _parse(self, path: Path) -> Any:
+        if not (text := self.read_text(path)):
+            return {}
         try:
-            return table(self._parse(path), *keys)
+            if path.suffix in (".yml", ".yaml"):
+                return read_yaml(path).data
+            if path.suffix in (".ini", ".cfg"):
+                return parse_ini(text)
+            return json.loads(text) if path.suffix == ".json" else tomllib.loads(text)
         except (ValueError, RecursionError, HoltError):
             return {}
 
-    def _parse(self, path: str) -> Any:
-        if not (text := self.text(path)):
-            return {}
-        if path.endswith((".yml", ".yaml")):
-            return read_yaml(self.root / path).data
-        if path.endswith((".ini", ".cfg")):
-            return parse_ini(text)
-        return json.loads(text) if path.endswith(".json") else tomllib.loads(text)
+
+def _read(path: Path) -> str:
+    try:
+        if not path.is_file():
+            return ""
+        with open(path, "rb") as file:
+            return decode(file.read(_MAX_FILE_BYTES)).replace("\r\n", "\n")
+    except OSError:
+        return ""
 
 
 def parse_ini(text: str) -> dict[str, dict[str, str]]:

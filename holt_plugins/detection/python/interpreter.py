@@ -1,5 +1,6 @@
 """Which Python a project wants, and how to get it on this machine."""
 
+import functools
 import os
 import re
 import subprocess
@@ -33,15 +34,17 @@ def choose(project: ProjectFiles, *, in_image: bool) -> Interpreter:
     wanted = (pinned or allowed)[0]
     if in_image or (not pinned and allowed == _VERSIONS):
         return Interpreter(wanted)
-    usual = _version(project, "python3")
+    # A version manager answers for the folder that it is asked in.
+    place = project if project.has(".python-version", ".tool-versions") else project.repository
+    usual = _version(place, "python3")
     for version in dict.fromkeys([*pinned, *([usual] if usual in allowed else []), *allowed]):
         note = f"Python {pin} is not installed, so the gate uses {version}."
         note = note if pinned and version != pin else ""
         if version == usual:
             return Interpreter(version, note=note)
-        if _version(project, program := f"python{version}") == version:
+        if _version(place, program := f"python{version}") == version:
             return Interpreter(version, program, note=note)
-        if _version(project, program, PYENV_VERSION=version) == version:
+        if _version(place, program, PYENV_VERSION=version) == version:
             return Interpreter(version, program, f"PYENV_VERSION={version} ", note)
     return Interpreter(wanted, "", note=f"Python {wanted} is not installed, so `setup` fetches it.")
 
@@ -56,6 +59,11 @@ def _allowed(project: ProjectFiles) -> list[str]:
     )
     # Poetry's `^3.9` and `~3.9`.
     written = re.sub(r"~(\d+\.\d+)[.\d]*", r"==\1.*", written.replace("^", ">="))
+    return _satisfying(written)
+
+
+@functools.cache
+def _satisfying(written: str) -> list[str]:
     try:
         limits = SpecifierSet(written)
     except InvalidSpecifier:
@@ -64,6 +72,7 @@ def _allowed(project: ProjectFiles) -> list[str]:
     return found or _VERSIONS
 
 
+@functools.lru_cache(maxsize=100)
 def _version(project: ProjectFiles, program: str, **env: str) -> str:
     """What a program of the user's says that it is, in the project's folder, or ''."""
     if not (path := find_program(program, project.repository.root)):

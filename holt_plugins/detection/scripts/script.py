@@ -1,6 +1,7 @@
 """The one form that every source of commands is read into."""
 
 import contextlib
+import functools
 import re
 import shlex
 from collections.abc import Mapping, Sequence
@@ -24,6 +25,7 @@ class Script:
     services: Sequence[str] = ()
 
 
+@functools.lru_cache(maxsize=2000)  # each project of a monorepo reads the same workflows
 def split(shell: str) -> list[Command]:
     """The simple commands in some shell, without redirections. What cannot be read is left out."""
     commands: list[Command] = []
