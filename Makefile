@@ -3,7 +3,7 @@ export PATH := $(CURDIR)/$(VENV)/bin:$(CURDIR)/.tools/bin:$(PATH)
 # Holt starts many short Python processes, and each would compile its sources again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint wheel-check images chaos bench clean
+.PHONY: demo test lint wheel-check images chaos projects bench clean
 
 demo:
 	@scripts/bootstrap run
@@ -31,6 +31,11 @@ images:
 chaos:
 	@scripts/bootstrap test
 	$(VENV)/bin/python -m tests.chaos
+
+# `make projects ONLY="six click"` tries some of the released packages.
+projects:
+	@scripts/bootstrap test
+	@$(VENV)/bin/python -m tests.projects $(ONLY)
 
 # `make bench ONLY="startup jobs"` runs some of the groups.
 bench:
