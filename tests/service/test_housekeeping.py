@@ -1,3 +1,4 @@
+import contextlib
 import os
 import shutil
 import signal
@@ -5,6 +6,7 @@ from pathlib import Path
 
 from holt.containers import labels
 from holt.files import locked
+from holt.jobs.setup.products import Products
 from tests.engine import BUSYBOX, docker, needs_docker, unique
 from tests.support import HoltTest, check, script, writer
 
@@ -99,7 +101,10 @@ class Gc(HoltTest):
         (row,) = self.json("gc", "--dry-run")
         self.assertEqual((row["name"], row["action"]), (str(checkout), "would remove"))
         self.assertGreater(row["bytes"], 50000)
-        with locked(checkout.with_suffix(".lock")):
+        (products,) = self.scratch.glob("state/setup/*/base-*/")
+        with contextlib.ExitStack() as job:
+            job.enter_context(locked(checkout.with_suffix(".lock")))
+            Products.hold(products, job)
             self.assertEqual(self.actions("--older-than", "0"), set())
         self.assertTrue(checkout.exists())
         (log,) = self.folder().glob("logs/jobs/Coder/*.log")
