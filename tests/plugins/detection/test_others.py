@@ -49,11 +49,11 @@ class Languages(DetectionTest):
 
 
 class OddFiles(DetectionTest):
-    KEYS = (
+    KEYS = (  # noqa: SIM905
         "scripts test build workspaces packages main engines node name dependencies jobs steps run env "
         "services defaults working-directory script variables before_script"
     ).split()  # fmt: skip
-    SETTINGS = (
+    SETTINGS = (  # noqa: SIM905
         "project.name project.dependencies project.optional-dependencies.test project.requires-python "
         "dependency-groups.test build-system.requires build-system.build-backend tool.poetry.group "
         "tool.tox.env_run_base.commands tool.tox.env_run_base.set_env tool.tox.legacy_tox_ini "
