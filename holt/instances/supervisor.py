@@ -49,6 +49,9 @@ class Supervisor:
         wakeup, signalled = os.pipe()
         os.set_blocking(signalled, False)
         signal.set_wakeup_fd(signalled, warn_on_full_buffer=False)
+        # `nohup` and `&` have these ignored, and every job's tests would inherit that.
+        for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
+            signal.signal(number, signal.SIG_DFL)
         signal.signal(signal.SIGCHLD, lambda *_: None)  # a child has ended, paused or gone on
         signal.signal(signal.SIGTERM, lambda *_: setattr(self, "_stopping", True))
         try:

@@ -12,7 +12,7 @@ from typing import Any
 from holt.config.secrets import Secrets, sandbox_environment
 from holt.errors import HoltError, SandboxUnavailable
 from holt.files import empty
-from holt.jobs import leaks
+from holt.jobs import leaks, shell
 from holt.jobs.job import Job
 from holt.jobs.log import JobLog
 from holt.jobs.network.access import NetworkAccess
@@ -201,7 +201,7 @@ class JobContext:
     def _environment(self) -> dict[str, str]:
         agent = self.job.agent
         variables = {
-            "LANG": "C.UTF-8",
+            **shell.variables(self.environ, on_host=not self.capabilities.needs_image),
             "HOLT_AGENT_NAME": agent.name,
             "HOLT_BASE_COMMIT": self.job.base,
             "HOLT_BIDDING_STRATEGY": agent.bidding_strategy,

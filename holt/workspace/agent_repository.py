@@ -64,7 +64,9 @@ def lay(
         extensions += "[core]\n\tsparseCheckout = true\n"
         (git_dir / "info/sparse-checkout").write_bytes(sparse)
     (git_dir / "config").write_text(config + user + extensions)
-    (git_dir / SYSTEM_CONFIG).write_text(user + "[include]\n\tpath = /etc/gitconfig\n")
+    is_plain_name = re.fullmatch(r"[\w./-]+", view.first_branch, re.ASCII)
+    first = f"[init]\n\tdefaultBranch = {view.first_branch}\n" if is_plain_name else ""
+    (git_dir / SYSTEM_CONFIG).write_text("[include]\n\tpath = /etc/gitconfig\n" + user + first)
     is_taken = any(f"{ref}/".startswith("refs/heads/work/") for ref in view.refs)
     branch = "refs/heads/holt-work" if is_taken else "refs/heads/work"
     (git_dir / "HEAD").write_text(f"ref: {branch}\n")

@@ -129,7 +129,7 @@ class Checkout:
         """
         laid = self.laid()
         shown = hashlib.sha256(ascii([self.view.refs, self.view.ignores]).encode()).hexdigest()
-        terms = [objects_at, *identity.values(), shown]
+        terms = [objects_at, *identity.values(), shown, self.view.first_branch]
         is_plain = not (lent or head)
         if is_plain and laid.opened_for == terms and self._is_untouched(laid):
             return

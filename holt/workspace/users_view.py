@@ -30,6 +30,7 @@ class View:
     sparse: bytes = b""
     filters: Mapping[str, bool] = field(default_factory=dict)
     problems: Sequence[str] = ()
+    first_branch: str = ""  # the name that `git init` gives
 
 
 class Views:
@@ -72,6 +73,7 @@ class Views:
             sparse=sparse if is_sparse == "true" else b"",
             filters=fidelity.filters_of(workspace),
             problems=fidelity.problems(workspace),
+            first_branch=workspace._git.maybe("config", "init.defaultBranch") or "",
         )
 
     def _refs(self, base: str, branch: str) -> dict[str, str]:

@@ -14,13 +14,13 @@ from pathlib import Path
 
 from holt.api import Agent, Capabilities, Exit, HoltError, HostProcess, Launch, Sandbox, Share, Site
 from holt.files import remove
-from holt_plugins.sandboxes import etc, host_view, syscalls
+from holt_plugins.sandboxes import account, etc, host_view, syscalls
 
 _KILL_CHECK_MS = 200
 _ISOLATION = (
     *("--unshare-user", "--uid", "1000", "--gid", "1000", "--cap-drop", "ALL"),
     *("--unshare-pid", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try"),
-    *("--hostname", "localhost", "--die-with-parent", "--new-session"),
+    *("--hostname", etc.HOSTNAME, "--die-with-parent", "--new-session"),
 )
 _FORWARDER = Path(__file__).with_name("forwarder.py")
 _APPARMOR = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
@@ -99,8 +99,7 @@ class Bubblewrap(Sandbox):
     def start(self, launch: Launch) -> HostProcess:
         path = [*launch.path, *host_view.search_path(launch.toolchains, self._site.hidden)]
         env = {
-            "HOME": etc.HOME,
-            "USER": "agent",
+            **account.variables(etc.HOME),
             "PATH": os.pathsep.join(path),
             **host_view.toolchain_variables(launch.toolchains),
             **launch.env,

@@ -7,6 +7,7 @@ import contextlib
 import functools
 import hashlib
 import os
+import re
 import shutil
 import tempfile
 import time
@@ -14,17 +15,32 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from holt.files import holt_home, private_folder, remove
+from holt_plugins.sandboxes import account
 
 HOME = "/home/agent"
+HOSTNAME = "localhost"
 # Named one by one: the rest of /etc holds keys and password hashes.
 _SHOWN = (
     *("alternatives", "ld.so.cache", "ld.so.conf", "ld.so.conf.d", "localtime", "os-release"),
     *("resolv.conf", "hosts", "nsswitch.conf", "gai.conf", "services", "protocols", "mime.types"),
     *("ssl/certs", "ssl/cert.pem", "ssl/openssl.cnf", "ca-certificates", "crypto-policies"),
     *("pki/ca-trust", "pki/tls/certs", "pki/tls/cert.pem", "pki/tls/openssl.cnf", "fonts"),
-    *("java-*", "maven", "python3*", "perl"),
+    *("timezone", "locale.alias", "host.conf", "networks", "rpc", "shells", "terminfo", "magic"),
+    *("debian_version", "*-release", "papersize", "ImageMagick-*", "xml", "sgml"),
+    *("java", "java-*", "maven", "python3*", "perl", "php/*/cli", "php/*/mods-available", "R"),
 )
-_ACCOUNTS = {"passwd": f"agent:x:1000:1000::{HOME}:/bin/sh\n", "group": "agent:x:1000:\n"}
+# The accounts that every system has. Files of the host's other users seem to be nobody's.
+_USUAL = {"root": 0, "daemon": 1, "bin": 2, "nobody": 65534}
+_OURS = account.files((1000, 1000), HOME)
+_MADE = {
+    **_OURS,
+    "passwd": _OURS["passwd"]
+    + "".join(f"{name}:x:{it}:{it}:{name}:/:/bin/sh\n" for name, it in _USUAL.items()),
+    "group": _OURS["group"]
+    + "".join(f"{name}:x:{it}:\n" for name, it in {"nogroup": 65534, "tty": 5, **_USUAL}.items()),
+    "hostname": f"{HOSTNAME}\n",
+    "machine-id": f"{'1':0>32}\n",
+}
 _HOST = Path("/etc")
 _DAY = 86400
 
@@ -34,7 +50,8 @@ def arguments(mounts: Sequence[Path]) -> list[str]:
     copy = current_copy()
     names = ["."]
     if any(str(mount).startswith("/etc/") for mount in mounts):
-        names = [*_ACCOUNTS, *(str(path.relative_to(_HOST)) for path in _entries(_HOST))]
+        shown = (str(path.relative_to(_HOST)) for path in _entries(_HOST))
+        names = list(dict.fromkeys([*_MADE, "hosts", *shown]))
     return [word for it in names for word in ("--ro-bind-try", str(copy / it), str(_HOST / it))]
 
 
@@ -47,7 +64,7 @@ def current_copy(host: Path = _HOST) -> Path:
     for path in _entries(host):
         with contextlib.suppress(OSError):
             times.append(os.stat(path).st_ctime_ns)
-    copy = holt_home() / "etc" / hashlib.sha256(repr(times).encode()).hexdigest()[:16]
+    copy = holt_home() / "etc" / hashlib.sha256(repr([times, _MADE]).encode()).hexdigest()[:16]
     if not copy.is_dir():
         _make(host, copy)
     return copy
@@ -55,7 +72,7 @@ def current_copy(host: Path = _HOST) -> Path:
 
 @functools.cache
 def _entries(host: Path) -> list[Path]:
-    return [path for pattern in _SHOWN for path in host.glob(pattern)]
+    return list(dict.fromkeys(path for pattern in _SHOWN for path in host.glob(pattern)))
 
 
 def _make(host: Path, copy: Path) -> None:
@@ -70,10 +87,17 @@ def _make(host: Path, copy: Path) -> None:
         with contextlib.suppress(OSError):  # what we cannot read, a job could not either
             if source.is_dir():
                 shutil.copytree(source, target, symlinks=True, copy_function=shutil.copy)
+            elif source.name == "localtime" and source.resolve().is_relative_to("/usr"):
+                target.symlink_to(source.resolve())  # programs read the zone's name from the link
             else:
                 shutil.copy(source, target)
-    for name, text in _ACCOUNTS.items():
+    for name, text in _MADE.items():
         (draft / name).write_text(text)
+    (draft / "mtab").symlink_to("/proc/self/mounts")
+    with open(draft / "hosts", "a+", errors="replace") as hosts:
+        hosts.seek(0)
+        if not re.search(rf"(?m)^127\.0\.0\.1\s+{HOSTNAME}(?!\S)", hosts.read()):
+            hosts.write(f"\n127.0.0.1 {HOSTNAME}\n")
     try:
         draft.rename(copy)
     except OSError:  # another job was quicker

@@ -11,6 +11,7 @@ from holt_plugins.sandboxes.etc import HOME
 
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/opt", "/nix/store")
 _SYSTEM_FOLDERS = [(f"{folder}/", folder) for folder in _SYSTEM if not os.path.islink(folder)]
+_PROCESSORS = "/sys/devices/system/cpu"  # numerical libraries will not load without it
 _BIND = {True: "--bind", False: "--ro-bind"}
 _DEFAULT_PATH = ("/usr/local/bin", "/usr/bin", "/bin")
 _TOOLCHAIN_VARIABLES = (
@@ -27,6 +28,9 @@ def system_arguments() -> tuple[str, ...]:
             arguments += ["--symlink", os.readlink(folder), folder]
         elif os.path.isdir(folder):
             arguments += ["--ro-bind", folder, folder]
+    if os.path.isdir(_PROCESSORS):
+        arguments += ["--ro-bind", _PROCESSORS, _PROCESSORS]
+    arguments += ["--dir", "/var/tmp", "--dir", "/run", "--symlink", "/run", "/var/run"]
     return (*arguments, "--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp", "--tmpfs", HOME)
 
 

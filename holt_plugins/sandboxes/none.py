@@ -13,6 +13,7 @@ import psutil
 from holt.api import Agent, Capabilities, Exit, HostProcess, Launch, Sandbox, Share, Site
 
 _MARK = "HOLT_SANDBOX_MARK"
+_USERS_OWN = ("USER", "LOGNAME", "SHELL")
 
 
 class NoSandbox(Sandbox):
@@ -41,7 +42,8 @@ class _Unconfined(HostProcess):
         self._mark = mark
         self._home = tempfile.mkdtemp(prefix="holt-home-")
         path = os.pathsep.join([*launch.path, os.environ.get("PATH", os.defpath)])
-        env = {"HOME": self._home, "PATH": path, **launch.env, _MARK: mark}
+        user = {name: os.environ[name] for name in _USERS_OWN if name in os.environ}
+        env = {**user, "HOME": self._home, "PATH": path, **launch.env, _MARK: mark}
         # `sh` looks the command up on the job's PATH, and exits with 127 if there is none.
         argv = ["/bin/sh", "-c", 'exec "$@"', "sh", *_on_host(launch.argv, launch.shares)]
         super().__init__(

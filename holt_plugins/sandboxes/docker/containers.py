@@ -38,6 +38,9 @@ class Containers:
         }
         words = ("holt", instance, role, component, os.urandom(4).hex())
         name = re.sub(r"[^\w.-]", "-", "-".join(filter(None, words)), flags=re.ASCII)
+        if host_config.get("NetworkMode") == "none":  # the engine would leave it out of /etc/hosts
+            config = {"Hostname": f"holt-{words[-1]}", **config}
+            host_config["ExtraHosts"] = [f"{config['Hostname']}:127.0.0.1"]
         whole = {
             **config,
             "Labels": marks,

@@ -7,7 +7,7 @@ from pathlib import Path
 from holt.api import Agent, Launch, Share
 from holt.containers.engine import Record
 from holt.containers.images import Image
-from holt_plugins.sandboxes import host_view
+from holt_plugins.sandboxes import account, host_view
 from holt_plugins.sandboxes.docker.ownership import Ids
 
 HOME = "/holt/home"  # not under /home, where an image may keep its programs
@@ -18,8 +18,8 @@ def variables(launch: Launch, image: Image) -> list[str]:
     """A container's variables. The image's own are added by the engine."""
     path = [*launch.path, *_toolchain_path(launch.toolchains), image.env.get("PATH", _DEFAULT_PATH)]
     env = {
-        "HOME": HOME,
-        "USER": "agent",
+        **account.variables(HOME),
+        **({"TZ": zone} if (zone := account.time_zone()[0]) else {}),
         "PATH": ":".join(path),
         **host_view.toolchain_variables(launch.toolchains),
         **launch.env,

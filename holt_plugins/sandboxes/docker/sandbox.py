@@ -15,7 +15,7 @@ from holt.api import Agent, Capabilities, Exit, HoltError, Launch, Process, Sand
 from holt.containers.engine import NoEngine, Record
 from holt.containers.images import Image
 from holt.containers.orphans import why_unusable
-from holt_plugins.sandboxes.docker import layout, ownership
+from holt_plugins.sandboxes.docker import accounts, layout, ownership
 from holt_plugins.sandboxes.docker.agent_images import AgentImages
 from holt_plugins.sandboxes.docker.containers import Containers
 from holt_plugins.sandboxes.docker.forwards import Sidecars
@@ -114,6 +114,7 @@ class Docker(Sandbox):
         caller = os.getuid(), os.getgid()
         user = ownership.job_user(caller, rootless=self._engine.has_feature("rootless"))
         shares = [*self._images.scripts(launch.agent), *launch.shares]
+        shares += accounts.shares(self._containers, launch, image, user)
         shares = cleanup.enter_context(ownership.lent(shares, user))
         hidden = [*self._site.hidden, Path(self._engine.socket_path or "/")]
         config = {
@@ -127,6 +128,7 @@ class Docker(Sandbox):
         }
         return config, {
             "NetworkMode": "default" if launch.network else "none",
+            "ShmSize": self._engine.info["MemTotal"] // 2,  # as on a host; the default is 64 MB
             **layout.mounts(shares, launch.toolchains, hidden, user),
             **layout.resources(launch.agent, self._engine.info["NCPU"]),
         }

@@ -59,14 +59,12 @@ class Bubblewrap(OnThisHost, JobTest):
 
     def test_etc_has_what_programs_need_and_follows_the_hosts(self):
         self.approve(check('test "$(id -un)" = agent; test -s /etc/hosts; test ! -e /etc/shadow'))
-        self.approve(check("test -s /etc/shells; test -s /etc/hosts"), mounts=["/etc/shells"])
+        self.approve(check("test -s /etc/profile; test -s /etc/hosts"), mounts=["/etc/profile"])
         host = self.scratch / "etc"
         self.project.write({"../etc/resolv.conf": "one", "../etc/shadow": "hashes"})
         with self.project.entered():
-            self.assertEqual(
-                {it.name for it in etc.current_copy(host).iterdir()},
-                {"resolv.conf", "passwd", "group"},
-            )
+            self.assertFalse((etc.current_copy(host) / "shadow").exists())
+            self.assertIn("127.0.0.1 localhost", (etc.current_copy(host) / "hosts").read_text())
 
             def follows():
                 (host / "resolv.conf").write_text("two")
