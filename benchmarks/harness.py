@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import resource
 import statistics
 import subprocess
 import sys
@@ -92,6 +93,19 @@ def timed(action: Callable[[], object]) -> float:
     began = time.perf_counter()
     action()
     return time.perf_counter() - began
+
+
+def written_by(action: Callable[[], object]) -> float:
+    """The megabytes that this process and its children write to disk during an action."""
+
+    def so_far() -> int:
+        whose = (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)
+        return sum(resource.getrusage(it).ru_oublock for it in whose) * 512
+
+    os.sync()  # a page that is dirty already would not be counted
+    before = so_far()
+    action()
+    return (so_far() - before) / 1e6
 
 
 def side_by_side(rounds: int, *actions: Callable[[], object]) -> list[list[float]]:

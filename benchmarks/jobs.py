@@ -59,8 +59,8 @@ def _goals(agent: dict[str, Any]) -> tuple[float, float]:
         return first, statistics.median(time_goals(50) for _ in range(3))
 
 
-def _runner(bench: Bench) -> tuple[JobRunner, str]:
-    runner = JobRunner(Workspace(bench.root), bench.root.parent / "runner", str(uuid.uuid4()))
+def runner_for(bench: Bench, name: str = "runner") -> tuple[JobRunner, str]:
+    runner = JobRunner(Workspace(bench.root), bench.root.parent / name, str(uuid.uuid4()))
     runner.store.import_commit(head := bench.git("rev-parse", "HEAD"))
     return runner, head
 
@@ -70,7 +70,7 @@ def _checkout() -> Row:
         bench.git("config", "gc.auto", "0")
         bench.fill(10_000)
         bench.git("gc", "--quiet")
-        runner, head = _runner(bench)
+        runner, head = runner_for(bench)
         checkout, clone = runner.checkouts.at("job-0"), bench.root.parent / "clone"
         checkout.folder.mkdir()
 
@@ -95,7 +95,7 @@ def _checkout() -> Row:
 def _docker() -> Row:
     with Bench() as bench:
         bench.fill(20)
-        runner, head = _runner(bench)
+        runner, head = runner_for(bench)
         agent = Agent(name="Echo", sandbox="docker", image=_IMAGE, command=["sh", "-c", NOTE])
         runner.prepare(agent, Config(), lambda text: None)
         job = Job(
