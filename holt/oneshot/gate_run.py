@@ -21,6 +21,7 @@ from holt.oneshot.snapshot import Snapshot, snapshot_of
 from holt.oneshot.supervisor import Supervisor, signals_interrupt
 from holt.receipts import gates
 from holt.text import first_line, readable
+from holt.workspace import fidelity
 
 PROTECT = "protect"
 DOUBT, FAILED, SKIPPED = "doubt", "failed", "skipped"
@@ -49,6 +50,8 @@ def run_gates(root: Path, change: Change, terms: Terms, say: Say) -> list[Verdic
     environ = terms.environ()
     with signals_interrupt(), snapshot_of(root, say, environ, change.commit.id) as snapshot:
         snapshot.runner.store.import_commit(change.base)
+        for problem in fidelity.problems(snapshot.runner.store.workspace):
+            say(f"Warning: {problem}")
         return _Gating(snapshot, change, terms, say).verdicts()
 
 

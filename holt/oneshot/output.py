@@ -15,10 +15,11 @@ from holt.parsing.spec import MANIFEST, PATCH, SUMMARY
 
 LOG = "evidence/execution.log"
 PROMPTS_STEM = "prompt.compiled"
+SIDE_WORK = "side-work.bundle"
 _PROMPTS = (f"{PROMPTS_STEM}.system.md", f"{PROMPTS_STEM}.user.md")
 _IGNORE_FILE = ".gitignore"
 _IGNORE_ALL = "# The output of `holt run`.\n*\n"
-_HOLTS_OWN = (_IGNORE_FILE, MANIFEST, PATCH, SUMMARY, *_PROMPTS, "publish-result.json")
+_HOLTS_OWN = (_IGNORE_FILE, MANIFEST, PATCH, SUMMARY, SIDE_WORK, *_PROMPTS, "publish-result.json")
 
 
 class OutputFolder:

@@ -1,5 +1,6 @@
 """diff.patch: all that a job changed, written straight to disk and proved to apply."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from holt.errors import HoltError
@@ -44,3 +45,9 @@ def _with_content_for_pointers(git: Git, old: str, new: str, large_files: Path) 
                 whole = git("hash-object", "-w", "--no-filters", content)
                 git("update-index", "--cacheinfo", f"{mode},{whole},{path}")
     return git("write-tree")
+
+
+def write_bundle(snapshot: Snapshot, refs: Sequence[str], path: Path) -> None:
+    """Save refs that the patch does not hold, such as a stash, since the run's store goes."""
+    theirs = [f"^{snapshot.head}"] if snapshot.head else []
+    snapshot.runner.store.git("bundle", "create", "--quiet", path, *refs, *theirs)

@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import os
+import shlex
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,7 +24,7 @@ from holt.jobs.workbench import Workbench
 from holt.oneshot import inputs, output
 from holt.oneshot.choice import choose_agent, project_config
 from holt.oneshot.manifest import Report
-from holt.oneshot.patch import write_patch
+from holt.oneshot.patch import write_bundle, write_patch
 from holt.oneshot.progress import RunProgress
 from holt.oneshot.request import RunRequest
 from holt.oneshot.snapshot import Snapshot, require_project, snapshot_of, workspace_root
@@ -32,6 +33,7 @@ from holt.parsing.spec import MANIFEST, PATCH, SUMMARY, Spec, read_spec
 from holt.text import readable
 
 _HEARTBEAT = 60
+_REF = "refs/holt/run"
 _USAGE = ("model", "input_tokens", "output_tokens", "cost_is_estimate")
 _MOST_WARNINGS = 20
 
@@ -214,7 +216,7 @@ class _Run:
             task=Task(claim_type="exclusive", goal=spec.goal, mode=request.mode, role=request.role),
             base=snapshot.base,
             start=snapshot.base,
-            ref="refs/holt/run",
+            ref=_REF,
             log_path=out.path / output.LOG,
             prompts_stem=out.path / output.PROMPTS_STEM,
             workdir="/holon/workspace",
@@ -228,6 +230,12 @@ class _Run:
         self._note_outcome(result.outcome)
         for warning in out.take_in(agents_output):
             self._warn(warning)
+        for warning in result.outcome.details.get("warnings", ()):
+            self._warn(warning)
+        if aside := [ref for ref in result.refs if ref != _REF]:
+            path = out.path / output.SIDE_WORK
+            write_bundle(snapshot, aside, path)
+            self._warn(f"To get those refs: git fetch {shlex.quote(str(path))} 'refs/*:refs/*'")
         report.summary = untrusted.read_start(agents_output, SUMMARY) or report.summary
         report.metadata = {**_agents_metadata(agents_output), **report.metadata}
         if result.objection:

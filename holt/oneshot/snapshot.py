@@ -10,13 +10,14 @@ from holt.errors import HoltError, NotFoundError
 from holt.files import holt_home
 from holt.git.command import Git, bare_git, users_git
 from holt.jobs.runner import JobRunner
+from holt.oneshot import history
 from holt.oneshot.scratch import scratch_folder
+from holt.workspace.ownership import SNAPSHOT_MESSAGE
 from holt.workspace.repository import Workspace
 from holt.workspace.store import Store, identity_of
 
 MAX_PLAIN_FILES = 200_000
 MAX_PLAIN_BYTES = 4 << 30
-_MESSAGE = "The workspace as it stood when the run began"
 _AUTHOR = identity_of("Holt")
 
 
@@ -87,7 +88,7 @@ def snapshot_of(
             base = head = _import_named(runner.store, commit)
         elif repository == root:
             head = source.head()
-            runner.store.import_commit(head)
+            history.import_commit(runner.store, head)
             base = _commit_changes(runner.store, head, scratch, say)
         else:
             whole = f"only part of {repository}" if repository else "not a Git repository"
@@ -150,7 +151,7 @@ def _import_named(store: Store, name: str) -> str:
         raise NotFoundError(
             "commit not found", f"{store.workspace.root} has no commit {name}.", "Fetch it first."
         )
-    store.import_commit(found)
+    history.import_commit(store, found)
     return found
 
 
@@ -162,7 +163,7 @@ def _commit_changes(store: Store, head: str, scratch: Path, say: Callable[[str],
     (objects / "info/alternates").write_bytes(os.fsencode(source._git_path("objects")) + b"\n")
     git = source._git.with_env(GIT_OBJECT_DIRECTORY=objects, **_AUTHOR)
     commit = source._commit_as_it_stands(
-        git, index, head, _MESSAGE, unless_tree=store.tree_of(head)
+        git, index, head, SNAPSHOT_MESSAGE, unless_tree=store.tree_of(head)
     )
     if commit == head:
         return head
@@ -195,7 +196,7 @@ def _commit_folder(store: Store, scratch: Path, repository: Path | None) -> str:
                 "Work on a smaller one, or list what to skip in its .gitignore.",
             )
     git("update-index", "--add", "-z", "--stdin", stdin=b"".join(paths))
-    return store.commit(git("write-tree"), [], _MESSAGE, _AUTHOR)
+    return store.commit(git("write-tree"), [], SNAPSHOT_MESSAGE, _AUTHOR)
 
 
 def _files(git: Git) -> Iterator[Path]:

@@ -16,7 +16,8 @@ from holt.workspace.copying import copy_commit
 from holt.workspace.repository import Workspace
 
 _COMMIT_ID = re.compile(r"[0-9a-f]{7,64}")
-_PROMISOR = r"^(remote\..*\.promisor|extensions\.partialclone)$"
+#: The settings that make a clone partial.
+PROMISOR = r"^(remote\..*\.promisor|extensions\.partialclone)$"
 _CONFIG = """\
 [core]
 \thooksPath = /dev/null
@@ -69,7 +70,7 @@ class Store:
         with self._importing:
             if not commit or (self.path / ref).exists():
                 return
-            if self.workspace._git.maybe("config", "--get-regexp", _PROMISOR):
+            if self.workspace._git.maybe("config", "--get-regexp", PROMISOR):
                 self._import_partial(commit)
                 self.keep(ref, commit)
                 return

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from holt.files import write_atomically
 from holt.git.command import Git, GitError
-from holt.workspace import fidelity
+from holt.workspace import fidelity, ownership
 from holt.workspace.store import Store
 
 _USUAL_DEFAULTS = ("main", "master", "trunk")
@@ -21,10 +21,12 @@ class View:
     """The user's repository as a checkout shows it, for work that began at `base`.
 
     `refs` maps full names to objects in the store. `filters` says which of the user's git filters
-    are required. `problems` are the ways in which a checkout differs all the same.
+    are required. `problems` are the ways in which a checkout differs all the same. `own` is
+    the newest commit at or beneath the base whose code is the user's.
     """
 
     base: str = ""
+    own: str = ""
     refs: Mapping[str, str] = field(default_factory=dict)
     ignores: bytes = b""
     sparse: bytes = b""
@@ -51,7 +53,7 @@ class Views:
                 try:
                     sources = _sources(self._store.workspace._git)
                 except GitError:  # the repository is gone, and the store has all that a job needs
-                    return view or View(base=base)
+                    return view or View(base=base, own=base)
                 stamps = _stamps(sources)
                 view = self._read(base, branch, sources)
                 self._known[base, branch] = sources, stamps, view
@@ -68,6 +70,7 @@ class Views:
         is_sparse = sparse and workspace._git.maybe("config", "--type=bool", "core.sparseCheckout")
         return View(
             base=base,
+            own=ownership.users_own(store, base),
             refs=self._refs(base, branch or workspace._branch()) if base else {},
             ignores=ignores,
             sparse=sparse if is_sparse == "true" else b"",
