@@ -95,7 +95,7 @@ class Checkout:
         submodules.fill(links, self.tree, self.store.workspace.root)
         laid.submodules = list(links)
         laid.submodule_files = {path: submodules.files_in(self.tree / path) for path in links}
-        if self.large_files.in_use():
+        if self.large_files.in_use() or (laid.attributes and self.large_files.is_installed):
             laid.large_files, laid.plain_files = self.large_files.fill(self.git, self.tree)
         self._note.touch()
         laid.at_ns = self._note.stat().st_ctime_ns

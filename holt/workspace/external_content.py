@@ -80,6 +80,13 @@ class LargeFiles:
     def in_use(self) -> bool:
         return self._workspace.root.is_dir() and self._objects.is_dir()
 
+    @functools.cached_property
+    def is_installed(self) -> bool:
+        """Whether the user's git would store a new file in LFS, even if it holds none yet."""
+        pattern = r"^filter\.lfs\.(clean|process)$"
+        root, git = self._workspace.root, self._workspace._git
+        return root.is_dir() and bool(git.maybe("config", "--get-regexp", pattern))
+
     @staticmethod
     def _files(git: Git, tree: Path, *which: str) -> list[str]:
         paths = git.paths("ls-files", "-z", *which, "--", _LFS_FILES)

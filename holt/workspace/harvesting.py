@@ -92,7 +92,7 @@ class _Harvester:
                 found.replaced = head
         if left_out or self._laid.is_sparse:
             staging.skip_absent(left_out)
-        if checkout.large_files.in_use():
+        if checkout.large_files.in_use() or checkout.large_files.is_installed:
             checkout.large_files.put_away(staging.git, checkout.tree, self._laid.plain_files)
         staging.git("add", "--all")
         tree = staging.git("write-tree")

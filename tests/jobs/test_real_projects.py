@@ -107,6 +107,14 @@ class BorrowedContent(JobTest):
         self.git("checkout", "-q", result.commit)
         self.assertEqual((self.root / "new.bin").read_text(), "new\n")
 
+    @unittest.skipUnless(shutil.which("git-lfs"), "git-lfs is not installed")
+    def test_the_first_lfs_file_is_a_pointer_too(self):
+        self.git("lfs", "install", "--local")
+        self.base = self.project.commit({".gitattributes": "*.bin filter=lfs -text\n"})
+        shutil.rmtree(self.root / ".git/lfs", ignore_errors=True)
+        result = self.succeed(writer("echo new > new.bin"))
+        self.assertIn("oid sha256:", self.stored(result, "new.bin"))
+
 
 class OtherRepositories(JobTest):
     def test_shallow_and_partial_clones_and_sha256(self):
