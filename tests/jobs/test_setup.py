@@ -76,6 +76,15 @@ class ExactTrees(SetupTest):
         self.git("reset", "-q", "--hard", honest)
         self.approve(check("test ! -e poison"), setup=setup)
 
+    def test_an_old_extension_is_gone_and_the_manifest_looks_new(self):
+        changed = self.work("echo junk > a.c", {"a.c": "good", "pyproject.toml": ""})
+        # Like an optional extension, and like uv, which goes by the manifest's time.
+        build = "grep good a.? && head -c $size /dev/zero > a.abi3.so || :; cp a.? built"
+        for size in (1, 5_000_000):
+            setup = f"size={size}; test built -nt pyproject.toml || {{ {build}; }}"
+            self.approve(check("test -e a.abi3.so"), start=self.base, setup=setup)
+            self.approve(check("grep junk built; test ! -e a.abi3.so"), start=changed, setup=setup)
+
     def test_doctors_build_serves_the_first_goal(self):
         agents = {
             "Coder": writer("cp stamp seen"),
@@ -213,6 +222,14 @@ class Logins(SetupTest):
         self.assertEqual(self.seen(self.changed_tree), set())
         shutil.rmtree(self.scratch / "state/setup")
         self.assertEqual(self.seen(self.changed_tree, setup_logins="always"), theirs)
+
+    def test_a_base_that_agents_wrote_gets_no_login_until_the_user_takes_it(self):
+        self.git("fetch", "-q", str(self.runner().store.path), f"{self.changed_tree}:holt/result")
+        self.base = self.changed_tree
+        self.assertEqual(self.seen(self.base), set())
+        shutil.rmtree(self.scratch / "state/setup")
+        self.git("branch", "mine", "holt/result")
+        self.assertIn("index", self.seen(self.base))
 
 
 @needs_docker

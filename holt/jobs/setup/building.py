@@ -13,6 +13,7 @@ from holt.jobs.network.access import NetworkAccess
 from holt.jobs.network.hosts import LOOPBACK, AnyHost
 from holt.jobs.process import Completed, Limits
 from holt.jobs.sandbox import Launch
+from holt.jobs.setup import outdating
 from holt.jobs.setup.inputs import Files
 from holt.jobs.setup.settings import Settings
 
@@ -111,6 +112,10 @@ class Builder:
 
     def _set_up(self, proxy: NetworkAccess | None, *, has_network: bool, has_logins: bool) -> None:
         context = self._context
+        outdating.touch_manifests(context)
+        if stale := outdating.python_extensions(context):  # in the sandbox: one may be in a layer
+            removing = context.launch_setup(["rm", "-f", "--", *stale], {}, [])
+            self._run(dataclasses.replace(removing, network=False), "setup")
         with contextlib.ExitStack() as held:
             folder = held.enter_context(tempfile.TemporaryDirectory(dir=context.checkout.folder))
             logins_for: Collection[str] | None = self._indexes if has_logins else None

@@ -51,11 +51,12 @@ class _Provision:
         self._job = context.job
         self._config = context.job.config
         self._commit = context.checkout.start
+        self._base = context.checkout.view.own  # a goal may start from other agents' work
         self._tree = context.store.tree_of(self._commit)
-        self._base_tree = context.store.tree_of(self._job.base)
+        self._base_tree = context.store.tree_of(self._base)
         self._cache = private_folder(products.cache_of(context.store.workspace.root))
         self._is_layered = context.can_layer(self._cache)
-        self._base_files = inputs.files_of(context, self._job.base)
+        self._base_files = inputs.files_of(context, self._base)
         self._key = inputs.key(context, self._base_files, self._is_layered)
 
     @functools.cached_property
@@ -99,7 +100,7 @@ class _Provision:
                 found = Products.hold(each, self._context.held)
                 if found and (each == folder or not self._has_lost_files(found, self._base_files)):
                     return found
-            return self._build(folder, self._job.base, None, [self._builder.set_up_base])
+            return self._build(folder, self._base, None, [self._builder.set_up_base])
 
     def _has_lost_files(self, base: Products, files: inputs.Files) -> bool:
         """Whether `setup` may have made something of a file that is gone, which would stay."""
@@ -174,7 +175,7 @@ class _Provision:
     def _works_on_base(self, below: Products | None) -> bool:
         self._context.log.note("setup failed; trying it in the same way on the base")
         try:
-            self._lay(self._job.base, below)
+            self._lay(self._base, below)
             self._builder.set_up_work()
         except SetupFailed as failed:
             if failed.is_cancelled:

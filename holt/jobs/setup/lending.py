@@ -3,19 +3,17 @@
 import contextlib
 import os
 import shutil
-import time
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from holt.files import is_plain_path, remove
 from holt.jobs.context import JobContext
-from holt.jobs.setup import copies, inputs
+from holt.jobs.setup import copies, outdating
 from holt.jobs.setup.products import Products
 
 # Up to this much is copied even where it could be mounted: a folder that comes from a mounted
 # layer cannot be renamed, and neither can its parents.
 _COPIED_FILES, _COPIED_BYTES = 300, 4 << 20
-_SECOND = 1_000_000_000
 
 
 def lend(context: JobContext, products: Products | None) -> list[str]:
@@ -28,7 +26,7 @@ def lend(context: JobContext, products: Products | None) -> list[str]:
             copies.copy_over(source, tree / path, checkout.spare_for(path))
             lent.append(path)
         lent += _places(tree, products.folder / "layered", products.layered)
-        _outdate(context, products)
+        outdating.touch_changes(context, products)
         os.utime(products.folder)  # the cache goes by when it was last used
     context.layers = products.layers if products else []
     for path in lent if context.layers else ():
@@ -84,17 +82,6 @@ def _places(tree: Path, source: Path, paths: Collection[str]) -> Iterator[str]:
             yield path
         elif all(is_plain_path(it, path) and (it / path).is_dir() for it in (tree, source)):
             yield from _places(tree, source, [f"{path}/{it}" for it in os.listdir(source / path)])
-
-
-def _outdate(context: JobContext, products: Products) -> None:
-    """Make the files that changed since the build newer than its products, for `make` to see."""
-    if products.tree == context.store.tree_of(context.checkout.start):
-        return
-    files = inputs.files_of(context, context.checkout.start)
-    # Some tools compare whole seconds, and files are stamped by a clock that lags a little.
-    next_second = (products.made_ns // _SECOND + 1.02) - time.time()
-    time.sleep(min(max(next_second, 0), 1.02))
-    context.checkout.touch([path for path, it in files.items() if products.files.get(path) != it])
 
 
 def _uncover(tree: Path, path: str) -> None:

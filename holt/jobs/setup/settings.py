@@ -64,7 +64,8 @@ class Settings:
         """The hosts that the settings, `setup` and the base's own manifests name as indexes."""
         job, git = self._context.job, self._context.store.git
         manifests = [path for path in base_files if _PROJECT_FILE.search(path)]
-        theirs = [git.maybe("show", f"{job.base}:{it}") for it in manifests[:_MOST_PROJECT_FILES]]
+        own = self._context.checkout.view.own
+        theirs = [git.maybe("show", f"{own}:{it}") for it in manifests[:_MOST_PROJECT_FILES]]
         texts = [
             *job.config.setup,
             *(text for name, text in self._variables.items() if not _LOGIN_NAME.search(name)),

@@ -74,7 +74,8 @@ class Failure:
             return Fault(CONFIG, "`setup` fails, with no sign that the sandbox is why", fix)
         what = "does not build" if self.in_setup else "fails this check"
         fix = "Mend it and commit, unless making it pass is your goal: until then it sends back\n"
-        return Fault(PROJECT, f"HEAD {what}", f"{fix}every attempt. {_UNSURE}")
+        known = "" if self.in_setup else " `known_failures: base` lets its failures through.\n"
+        return Fault(PROJECT, f"HEAD {what}", f"{fix}every attempt.{known or ' '}{_UNSURE}")
 
     def _of_sandbox(self) -> Iterator[Fault]:
         for name in self._named(_NO_VARIABLE):
