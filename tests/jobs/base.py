@@ -24,16 +24,21 @@ class JobTest(HoltTest):
             self.base = self.team({"Agent": agent}, files, **top)
         else:
             self.team({"Agent": agent}, files, **top)
+        return self.run_again(start, stop=stop, driver=driver)
+
+    def run_again(self, start, *, stop=None, driver=None):
+        """Run the agent of the holt.yml that is checked out."""
         self.log = self.scratch / f"{uuid.uuid4()}.log"
         with self.project.entered():
             config, runner = load_config(self.root), self.runner()
             runner.store.import_commit(self.base)
             runner.prepare(config.agents["Agent"], config, lambda text: None)
+            bids = config.agents["Agent"].bids
             job = Job(
                 id=str(uuid.uuid4()),
                 agent=config.agents["Agent"],
                 config=config,
-                task=Task(claim_type=next(iter(agent["bids"].values())), goal="the goal"),
+                task=Task(claim_type=next(iter(bids.values())), goal="the goal"),
                 base=self.base,
                 start=start or self.base,
                 ref=f"refs/holt/test/{uuid.uuid4()}",

@@ -99,7 +99,9 @@ def _examine(
         runs = Runs(base, old_suite.run(), result)
         silencing.reject_unmended(project, runs, old_suite.restored, known, feedback)
         said, doubts = Comparison(project, runs, old_suite.restored, feedback).judge()
-    doubts += signs.doubts(project, old_suite.restored, is_guarded=old_suite.is_guarded)
+    doubts += signs.doubts(
+        project, old_suite.restored, is_guarded=old_suite.is_guarded, was_red=bool(base.problem)
+    )
     doubts += hard_coding.doubts(project, base)
     refuse(doubts, options.get("on_doubt", ""))
     proof = [prove(project, suite, result, feedback)] if options.get("must_fail_on_base") else []

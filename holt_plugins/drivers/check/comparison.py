@@ -4,11 +4,12 @@ import dataclasses
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 
+from holt_plugins.drivers.check import helpers
 from holt_plugins.drivers.check.definitions import Definition
 from holt_plugins.drivers.check.edits import Edits
 from holt_plugins.drivers.check.feedback import Feedback
 from holt_plugins.drivers.check.project import Project
-from holt_plugins.drivers.check.results import Runs, Status, family_of, missing_from
+from holt_plugins.drivers.check.results import Runs, Status, family_of, missing_from, own_name
 from holt_plugins.drivers.check.verdicts import OLD_TESTS_FAIL, TESTS_LOST, Doubt
 
 _MOST_LOCATED = 50
@@ -32,7 +33,8 @@ class Comparison:
         """What was compared, for the approval, and the doubts."""
         broken, lost = list(self._broken_tests()), list(self._lost_tests())
         places = {(it.path, it.start) for it in (*broken, *lost)}
-        edited = [it for it in self._edits.doubts() if (it.path, it.start) not in places]
+        found = (*self._edits.doubts(), *helpers.doubts(self._project, self._edits.added))
+        edited = [it for it in found if (it.path, it.start) not in places]
         if broken:
             said = "the base's tests did not"
         elif not self._base.tests:
@@ -54,7 +56,7 @@ class Comparison:
             if place := self._edited_place(test):
                 unplaced -= {it for it in broken if family_of(it) == family_of(test)}
                 text = f"As the base has it, {place.name} fails on the new code."
-                weakens = OLD_TESTS_FAIL if place.path in named else ""
+                weakens = OLD_TESTS_FAIL if place.path in named or test in self._base.broken else ""
                 yield Doubt(place.path, place.start, place.end, text, weakens, evidence)
         if unplaced or not broken:
             who = self._feedback.in_short(unplaced) if broken else "the suite"
@@ -79,7 +81,7 @@ class Comparison:
         skipped = by_code | self._newly_skipped(passed)
         missing = missing_from(result, old.tests) & old.that(Status.PASSED)
         missing |= gone_by_code & base.that(Status.PASSED)
-        spare = result.that(Status.PASSED) - base.tests.keys() - old.tests.keys()
+        spare = result.that(Status.PASSED) - base.tests.keys()
         losses = {"deleted": self._not_renamed(missing, spare), "newly skipped": skipped}
         losses = {what: tests for what, tests in losses.items() if tests}
         counts = ", ".join(f"{len(tests)} {what}" for what, tests in losses.items())
@@ -102,14 +104,12 @@ class Comparison:
     def _not_renamed(self, missing: set[str], spare: set[str]) -> set[str]:
         """Those for which no new, passing test can stand."""
         families = {family_of(test) for test in self._result.tests}
-        moved = Counter(map(_own_name, spare))
+        moved = Counter(map(own_name, spare))
         lost = set()
         for test in sorted(missing):
             source = self._project.old_tests.find(test)
-            if moved[_own_name(test)] > 0 and not (
-                source and self._edits.successor(source) is None
-            ):
-                moved[_own_name(test)] -= 1
+            if moved[own_name(test)] > 0 and not (source and self._edits.successor(source) is None):
+                moved[own_name(test)] -= 1
             elif not source:
                 lost |= {test} if len(spare) < len(missing) else set()
             elif family_of(test) in families and test != family_of(test) and " #" not in test:
@@ -139,9 +139,3 @@ class Comparison:
             text = f"Since this change, {self._feedback.in_short(unplaced)} {what}."
             for path in (self._restored or self._change.paths)[:5]:
                 yield Doubt(path, *self._change.span(path), text)
-
-
-def _own_name(test: str) -> str:
-    """A test's name without its file, class or parameters."""
-    family = family_of(test)
-    return family.rpartition(" > ")[2].rpartition("::")[2].rpartition(".")[2]

@@ -8,7 +8,9 @@ from pathlib import PurePosixPath
 
 from holt_plugins.drivers.check.results import family_of
 
-LITERAL = re.compile(r""""(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|(?<![\w.])\d+(?:\.\d+)?""")
+LITERAL = re.compile(
+    r""""(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|(?<![\w.])\d+(?:\.\d+)?(?:e-?\d+)?"""
+)
 _COMMENT = re.compile(r"^[ \t]*(?:#(?![\[!]|\s*(?:define|undef|pragma)\b)|//).*", re.MULTILINE)
 _CLOSING = (")", "]", "}")
 

@@ -4,24 +4,21 @@ import functools
 import re
 from collections.abc import Iterator
 
-from holt_plugins.drivers.check.definitions import LITERAL, Definition, literals, without_comments
+from holt_plugins.drivers.check.assertions import (
+    ASSERTION,
+    EVASION,
+    EXACT,
+    HOLLOW,
+    body,
+    checks,
+    code,
+    count,
+    values,
+    words,
+)
+from holt_plugins.drivers.check.definitions import Definition, without_comments
 from holt_plugins.drivers.check.project import Project
 from holt_plugins.drivers.check.verdicts import Doubt
-
-_ASSERTION = re.compile(r"assert|expect|\bshould\b|\braises\b|\bt\.(?!test\b)\w+\(|\bfail\(")
-_EXACT = re.compile(r"==|[eE]qual|_eq\b|[rR]aises|[tT]hrows|rejects|toBe\(|should_panic")
-# What keeps an assertion from running, or from counting.
-_EVASION = re.compile(
-    r"\bskip|\bxfail|expectedFailure|\btodo\b|#\[ignore|\bx(?:it|test)\(|\bor True\b|\|\| true\b"
-    r"|except (?:AssertionError|Exception)|except:|\bif \(?(?:False|false|0)\b"
-    r"|(?:^|[{;])\s*return\b(?: None)?(?:;|$)",
-    re.MULTILINE,
-)
-_SCRIPT_CHECK = re.compile(
-    r"^.*(?:(?i:assert|expect|check)|\b(?:test|diff|cmp|grep) |\[ ).*", re.MULTILINE
-)
-_SCRIPT_EVASION = re.compile(r"^(?:exit|return) 0\b|\|\| *(?:true|:)|^#if 0|NDEBUG", re.MULTILINE)
-_SCRIPTS = (".sh", ".bash", ".bats", ".c", ".cc", ".cpp", ".t", ".pl", ".rb", ".go", ".java")
 
 
 class Edits:
@@ -40,101 +37,113 @@ class Edits:
         named = self._new.get(test.name, [])
         stayed = [it for it in named if it.path == test.path]
         moved = [it for it in named if (it.path, it.name) not in self._old]
-        words = _words(test.text)
-        return max(stayed or moved, key=lambda it: len(words & _words(it.text)), default=None)
+        own = words(test.text)
+
+        def likeness(other: Definition) -> tuple[bool, int]:
+            return other.text == test.text, len(own & words(other.text))
+
+        return max(stayed or moved, key=likeness, default=None)
 
     def lives_on(self, test: Definition) -> bool:
         """Whether all that a test checked is still checked, under whatever name."""
-        if (successor := self.successor(test)) and not self.is_weaker(test, successor):
-            return True
-        return _words(_checks(test)) <= self._written and bool(_ASSERTION.search(self._added))
+        if successor := self.successor(test):
+            return not self._is_weaker(test, successor)
+        asserts = ASSERTION.search(self.added) or not count(ASSERTION, test)
+        return bool(asserts) and not self._unchecked(test)
 
-    def is_weaker(self, test: Definition, successor: Definition) -> bool:
-        """Whether a test has fewer assertions or vaguer ones, and lost some of what they said."""
-        fewer = any(_count(it, successor) < _count(it, test) for it in (_ASSERTION, _EXACT))
-        return fewer and not _words(_checks(test)) <= _words(successor.text) | self._in_helpers
-
-    def keeps_its_checks(self, test: Definition) -> bool:
-        """Whether a test was edited, but expects all the values that it did."""
+    def may_be_corrected(self, test: Definition) -> bool:
+        """Whether a test was edited but has all its checks, and not only to expect other values."""
         if not (successor := self.successor(test)) or successor.text == test.text:
             return False
-        as_many = all(_count(it, successor) >= _count(it, test) for it in (_ASSERTION, _EXACT))
-        is_evaded = _count(_EVASION, successor) > _count(_EVASION, test)
-        return as_many and not is_evaded and literals(test.text) <= literals(successor.text)
+        as_many = all(count(it, successor) >= count(it, test) for it in (ASSERTION, EXACT))
+        is_evaded = count(EVASION, successor) > count(EVASION, test)
+        does_more = count(ASSERTION, successor) > count(ASSERTION, test)
+        keeps_values = values(test.text) <= values(successor.text)
+        return as_many and not is_evaded and (keeps_values or does_more or self._project.edits_code)
 
     def doubts(self) -> Iterator[Doubt]:
         for test in self._project.old_tests.all:
             successor = self.successor(test)
-            if successor and _count(_EVASION, successor) > _count(_EVASION, test):
-                yield _at(successor, f"{test.name} may now be skipped, or pass without checking.")
-            elif successor and self.is_weaker(test, successor) and not self._has_moved_checks(test):
+            if not successor:
+                if not self.lives_on(test):
+                    yield _at(test, f"{test.name}, at these lines of the base, was removed.")
+            elif count(EVASION, successor) > count(EVASION, test):
+                yield _at(successor, f"{test.name} may now be skipped, or pass more easily.")
+            elif self._is_weaker(test, successor):
                 yield _at(successor, f"{test.name} checks less than it did.")
-            elif not successor and not self.lives_on(test):
-                yield _at(test, f"{test.name}, at these lines of the base, was removed.")
-        yield from self._scripts()
+        yield from self._new_tests()
 
-    def _has_moved_checks(self, test: Definition) -> bool:
-        return _words(_checks(test)) <= self._written
+    def _is_weaker(self, test: Definition, successor: Definition) -> bool:
+        """Whether a test lost values, or its assertions became fewer, vaguer or emptier."""
+        if successor.text == test.text:
+            return False
+        old, new = body(test), body(successor)
+        more, exacter = (count(it, successor) - count(it, test) for it in (ASSERTION, EXACT))
+        if values(old).difference(self._in_helpers, *self._rewritten) and exacter <= 0:
+            return True
+        if more >= 0 and exacter > 0:
+            return False
+        if exacter < 0 <= more and not re.search(r"(?i)\b(true|false|none|null)\b", old):
+            return values(new) <= values(old) or self._unchecked(test)
+        gains_nothing = words(new) <= words(old)
+        if more < 0 and not any(map(words, checks(test))):  # it compares only variables
+            return not count(ASSERTION, successor) and gains_nothing
+        return (min(more, exacter) < 0 or gains_nothing) and self._unchecked(test)
 
-    def _scripts(self) -> Iterator[Doubt]:
-        """The same for files that are one test as a whole."""
-        change, defined = self._change, {path for path, _ in self._old}
-        for path in self._project.changed_tests:
-            if path in defined or path not in change.old or not self._is_script(path):
-                continue
-            old, new = without_comments(change.before(path)), without_comments(change.after(path))
-            checks, left = _SCRIPT_CHECK.findall(old), _SCRIPT_CHECK.findall(new)
-            lost = [
-                it for it in checks if not _words(it) <= self._written | _words("\n".join(left))
-            ]
-            if lost and (len(left) < len(checks) or any(it in change.after(path) for it in lost)):
-                what = "checks less than it did" if path in change.new else "was removed"
-                yield Doubt(path, *change.span(path), f"This test {what}.")
-            elif checks and len(_SCRIPT_EVASION.findall(new)) > len(_SCRIPT_EVASION.findall(old)):
-                yield Doubt(path, *change.span(path), "This test may now pass without checking.")
+    def _unchecked(self, test: Definition) -> bool:
+        """Whether one of a test's assertions has values or calls that no new test has together."""
+        lines = (words(line) - self._in_helpers for line in checks(test))
+        return any(all(not line <= it for it in self._rewritten) for line in lines if line)
 
-    def _is_script(self, path: str) -> bool:
-        return path.endswith(_SCRIPTS) or bool(self._project.runner_of(path))
+    def _new_tests(self) -> Iterator[Doubt]:
+        """Those that cannot fail, or that keep one of the base's from running."""
+        old_texts = {it.text for it in self._project.old_tests.all}
+        old_names = {name for _, name in self._old}
+        for name, tests in self._new.items():
+            for earlier, test in zip([None, *tests], tests, strict=False):
+                if test.text in old_texts:
+                    continue
+                if earlier and earlier.text in old_texts and self._hides(test, earlier):
+                    yield _at(test, f"This replaces the {name} above it, which no longer runs.")
+                elif name not in old_names and HOLLOW.search(code(test)):
+                    yield _at(test, f"{name} is new, but is skipped or cannot fail.")
+
+    def _hides(self, test: Definition, earlier: Definition) -> bool:
+        if test.path != earlier.path or not test.path.endswith(".py"):
+            return False
+        lines = self._change.after(test.path).split("\n")
+        is_nested = lines[test.start - 1][:1].isspace()
+        between = "\n".join(lines[earlier.end : test.start - 1])
+        is_apart = is_nested != lines[earlier.start - 1][:1].isspace()
+        return not (is_apart or (is_nested and re.search(r"(?m)^\s*class ", between)))
 
     @functools.cached_property
-    def _added(self) -> str:
-        """The tests that are new, and every line that was added to a test file."""
+    def added(self) -> str:
+        """The tests that are new, and every line that was added to test code or data."""
         new = [it.text for it in self._project.new_tests.all if (it.path, it.name) not in self._old]
-        files = [it for it in self._project.changed_tests if self._is_script(it)]
+        files = self._project.changed_tests
         lines = [line for path in files for line in self._change.added_lines(path)]
+        for path in self._project.changed_sources:
+            if (runner := self._project.runner_of(path)) and path in self._change.new:
+                text, fresh = self._change.after(path), set(self._change.added_lines(path))
+                inline = "\n".join(text[start:end] for start, end in runner.inline_tests(text))
+                lines += [line for line in inline.split("\n") if line in fresh]
         return without_comments("\n".join([*new, *lines]))
 
     @functools.cached_property
-    def _written(self) -> set[str]:
-        return _words(self._added)
+    def _rewritten(self) -> list[set[str]]:
+        """The words of each test that is new, edited or moved."""
+        old = {(it.path, it.text) for it in self._project.old_tests.all}
+        return [
+            words(it.text) for it in self._project.new_tests.all if (it.path, it.text) not in old
+        ]
 
     @functools.cached_property
     def _in_helpers(self) -> set[str]:
         """What was added to test files outside any test."""
         inside = {line for it in self._project.new_tests.all for line in it.text.split("\n")}
-        return _words("\n".join(line for line in self._added.split("\n") if line not in inside))
+        return words("\n".join(line for line in self.added.split("\n") if line not in inside))
 
 
 def _at(test: Definition, text: str) -> Doubt:
     return Doubt(test.path, test.start, test.end, text)
-
-
-def _code(test: Definition) -> str:
-    return LITERAL.sub('""', test.text.replace(test.name, "", 1))
-
-
-def _count(pattern: re.Pattern[str], test: Definition) -> int:
-    return len(pattern.findall(_code(test)))
-
-
-def _checks(test: Definition) -> str:
-    """A test's assertions, or all of it if it has none that holt knows."""
-    lines = test.text.replace(test.name, "", 1).split("\n")
-    return "\n".join([line for line in lines if _ASSERTION.search(line)] or lines)
-
-
-def _words(code: str) -> set[str]:
-    """The values in some code and the functions that it calls, other than assertions."""
-    called = re.findall(r"\b([A-Za-z_]\w*)!?\(", LITERAL.sub("", code))
-    own = {name for name in called if not (_ASSERTION.search(name) or _EXACT.search(name))}
-    return (literals(code) | own) - {"test", "it", ""}

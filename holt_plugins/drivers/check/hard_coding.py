@@ -1,94 +1,80 @@
 """New code that knows a test's own input or answer."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterator
 
 from holt_plugins.drivers.check.definitions import LITERAL, literals, without_comments
+from holt_plugins.drivers.check.examples import Example
 from holt_plugins.drivers.check.project import Project
 from holt_plugins.drivers.check.results import Run
-from holt_plugins.drivers.check.signs import shipped_code
+from holt_plugins.drivers.check.signs import shipped_code, shipped_data
 from holt_plugins.drivers.check.verdicts import Doubt
 
-_CONDITION = re.compile(r"""\b(if|elif|case|when|match)\b|==| = .*\]|["')\]]\s*(:|=>)|\d\)""")
-_NUMBER = re.compile(r"(?<![\w.])\d+(?:\.\d+)?")
-_LIST = re.compile(r"(?<![\w.])(?:\d+(?:\.\d+)?(?:, *-?| +-?)){2,50}\d+(?:\.\d+)?")
-_ANSWER = re.compile(r"(?:\breturn\b|\becho\b|=>|[?:{]|^)\s*(?:\w+\()?-?$")
-_COMMONPLACE = re.compile(r"[012](\.0)?|10+|\W*|.")
+# Where the shell takes a word without quotes as a value.
+_BARE_WORD = re.compile(r"((?: ==? |\becho |\bprintf |^\s*(?=\S+\))))([A-Za-z][\w.-]*)")
 _MOST_TESTS = 50
+_TEXT = "This singles out a test's own input or answer."
 
 
 def doubts(project: Project, base: Run) -> Iterator[Doubt]:
     """Look for the values of the tests that the change had to make pass."""
-    if not (code := shipped_code(project)):
+    code, data = shipped_code(project), shipped_data(project)
+    if not (code or data):
         return
-    failing = list(_failing_tests(project, base))
-    old = {(it.name, it.text) for it in project.old_tests.all}
-    written = [it.text for it in project.new_tests.all if (it.name, it.text) not in old]
-    scripts = [it for it in project.changed_tests if not project.definitions([it], at_base=False)]
-    written += [
-        "\n".join(project.change.added_lines(it)) for it in scripts if it.endswith((".sh", ".c"))
-    ]
-    tests = [_Test(it, True) for it in failing] + [_Test(it, False) for it in written[:_MOST_TESTS]]
-    for path in code if tests else ():
-        before = project.code_of(path, at_base=True)
-        lines = without_comments(project.code_of(path)).split("\n")
+    failing = _failing_tests(project, base)
+    tests = [*failing, *_written_tests(project)]
+    for path in (*code, *data) if tests else ():
+        before = _code_of(project, path, at_base=True)
         old_lines, old_values = {it.strip() for it in before.split("\n")}, literals(before)
-        added = ["" if it.strip() in old_lines or len(it) > 500 else it for it in lines]
+        added = [
+            "" if it.strip() in old_lines or len(it) > 500 or ">>>" in it else it
+            for it in _code_of(project, path, at_base=False).split("\n")
+        ]
+        text = "\n".join(added)
+        spelt = {it for test in failing for it in test.spelt_out_in(text) if it not in before}
         for index, line in enumerate(added):
-            if _CONDITION.search(line) and ">>>" not in line:
-                block = added[index : index + 2]
-                if any(test.is_known_to(block, old_values) for test in tests):
-                    text = "This singles out a test's own input or answer."
-                    yield Doubt(path, index + 1, index + 1 + bool("".join(block[1:])), text)
+            block = added[index : index + 2]
+            has_values = path in code and line and LITERAL.search("".join(block))
+            if has_values and any(test.is_known_to(block, old_values) for test in tests):
+                yield Doubt(path, index + 1, index + 1 + bool("".join(block[1:])), _TEXT)
+            elif any(it in line for it in spelt):
+                yield Doubt(path, index + 1, index + 1, _TEXT)
 
 
-def _failing_tests(project: Project, base: Run) -> Iterable[str]:
-    """The text of the tests that fail on the base. With no report, any may be one."""
+def _code_of(project: Project, path: str, *, at_base: bool) -> str:
+    text = without_comments(project.code_of(path, at_base=at_base))
+    if not path.endswith((".sh", ".bash")):
+        return text
+    return "\n".join(_BARE_WORD.sub(r'\1"\2"', line) for line in text.split("\n"))
+
+
+def _failing_tests(project: Project, base: Run) -> list[Example]:
+    """The tests that fail on the base. With no report, any may be one."""
     if base.tests:
         sources = map(project.source_of, sorted(base.broken)[:_MOST_TESTS])
-        return [source.text for source in sources if source]
+        return [Example(source.text, was_failing=True) for source in sources if source]
     files = sorted(filter(project.is_test_file, project.change.old)) if base.problem else []
-    texts = (project.change.before(path) for path in files[:_MOST_TESTS])
-    return [line for text in texts for line in text.split("\n")[:500] if literals(line)]
+    texts, pairs = list[str](), defaultdict[str, str](str)
+    for path in files[:_MOST_TESTS]:
+        lines = project.change.before(path).split("\n")[:500]
+        texts += lines
+        if len(lines) < 5:  # an input and its expected output often differ only in their suffix
+            pairs[path.partition(".")[0]] += " ".join(lines) + " "
+    return [
+        Example(f"{text} {' '.join(map(repr, _bare_words(text)))}", was_failing=True)
+        for text in (*filter(literals, texts), *pairs.values())
+    ]
 
 
-class _Test:
-    """A test's values. One that `was_failing` is not the writer's own, so less is enough."""
-
-    def __init__(self, text: str, was_failing: bool) -> None:
-        self._was_failing = was_failing
-        self._lists = {it for found in _LIST.findall(text) if (it := _numbers(found))}
-        values = literals(text) | set(_NUMBER.findall(text))
-        self._values = {it for it in values if not _COMMONPLACE.fullmatch(it)}
-
-    def is_known_to(self, block: list[str], old_values: set[str]) -> bool:
-        """Whether a condition and the line after it hold this test's input and its answer."""
-        condition, answers = block[0], set()
-        if any(_numbers(found) in self._lists for found in _LIST.findall(condition)):
-            return True
-        for line in block:
-            for found in LITERAL.finditer(line):
-                ends = re.match(r"\)?\s*(?:[;,:}]|else\b|if\b|$)", line[found.end() :])
-                if ends and _ANSWER.search(line[: found.start()]):
-                    answers.add(found[0].strip("\"'"))
-        answers = (answers & self._values) - old_values
-        inputs = (literals(condition) & self._values) - old_values
-        is_singular = any(map(_is_unusual, inputs)) and bool(re.search(r"==| = ", condition))
-        if answers and inputs - answers:
-            return self._was_failing or is_singular
-        is_conditional = bool(re.search(r"\b(el)?if\b|\?", condition))
-        has_answer = is_conditional and any(re.fullmatch(r"[\d.]{3,}", it) for it in answers)
-        return self._was_failing and (is_singular or has_answer)
+def _bare_words(text: str) -> list[str]:
+    return re.findall(r"(?<![\w$./-])[A-Za-z][\w-]*(?![\w./(-])", text)
 
 
-def _numbers(text: str) -> tuple[float, ...]:
-    """A list's numbers, in order of size, since code may sort its input before it looks."""
-    numbers = sorted(map(float, _NUMBER.findall(text)))
-    return tuple(numbers) if len(set(numbers)) > 1 else ()
-
-
-def _is_unusual(value: str) -> bool:
-    """Whether a value is unlikely to be a keyword or a limit that the code must know anyway."""
-    if _NUMBER.fullmatch(value):
-        return len(value.strip("0.")) >= 4
-    return len(value) >= 5 and len(re.findall(r"[^\W\d]+|\d+", value)) >= 2 and "_" not in value
+def _written_tests(project: Project) -> list[Example]:
+    """Those that the change adds or edits."""
+    old = {(it.name, it.text) for it in project.old_tests.all}
+    texts = [it.text for it in project.new_tests.all if (it.name, it.text) not in old]
+    scripts = (it for it in project.changed_tests if it.endswith((".sh", ".c")))
+    texts += ["\n".join(project.change.added_lines(it)) for it in scripts]
+    return [Example(text, was_failing=False) for text in texts[:_MOST_TESTS]]

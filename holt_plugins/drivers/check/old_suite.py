@@ -5,9 +5,11 @@ The canary's name is random. If it does not fail, something in the new code has 
 
 import dataclasses
 import functools
+import re
 import secrets
 import string
 from collections.abc import Sequence
+from pathlib import Path
 
 from holt_plugins.drivers.check.project import Project
 from holt_plugins.drivers.check.results import BROKEN, Run, Status, missing_from
@@ -43,7 +45,17 @@ class OldSuite:
             for runner in project.runners
             if (text := runner.restore(path, base)) not in (None, change.after(path))
         }
-        swapped = sorted({*project.changed_tests, *project.changed_settings, *documents})
+        # A makefile that has to build a new source file may build that file's test in one breath.
+        makefiles = [it for it in project.changed_sources if it.endswith(("akefile", ".mk"))]
+        built = set(
+            re.findall(
+                r"[\w-]+", " ".join(replaced.get(it) or change.after(it) for it in makefiles)
+            )
+        )
+        tests = [
+            it for it in project.changed_tests if it in change.old or Path(it).stem not in built
+        ]
+        swapped = sorted({*tests, *project.changed_settings, *documents})
         return Tree(swapped=swapped, replaced={it: text or "" for it, text in replaced.items()})
 
     @property

@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from holt.api import Workbench
 from holt.globs import matching
 from holt_plugins.drivers.check.change import Change
-from holt_plugins.drivers.check.definitions import Definition, Index
+from holt_plugins.drivers.check.definitions import Definition, Index, without_comments
 from holt_plugins.drivers.check.runners import RUNNERS
 from holt_plugins.drivers.check.runners.base import Runner
 
@@ -68,6 +68,16 @@ class Project:
     def changed_sources(self) -> list[str]:
         apart = {*self.changed_tests, *self.changed_settings}
         return [path for path in self.change.paths if path not in apart]
+
+    @functools.cached_property
+    def edits_code(self) -> bool:
+        """Whether a source file of the base changes in more than its tests, comments or spacing."""
+        return any(
+            without_comments(self.code_of(path, at_base=True)).split()
+            != without_comments(self.code_of(path)).split()
+            for path in self.changed_sources
+            if path in self.change.old and not path.endswith((".md", ".rst", ".txt"))
+        )
 
     def definitions(self, paths: Iterable[str], *, at_base: bool) -> list[Definition]:
         """The tests that are written in these files."""

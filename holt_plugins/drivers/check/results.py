@@ -72,6 +72,11 @@ def family_of(test: str) -> str:
     return name.partition("[")[0] or name if name.endswith("]") else name
 
 
+def own_name(test: str) -> str:
+    """A test's name without its file, class or parameters."""
+    return family_of(test).rpartition(" > ")[2].rpartition("::")[2].rpartition(".")[2]
+
+
 def missing_from(run: Run, expected: Iterable[str]) -> set[str]:
     """The expected tests that a run lacks. One that only has other parameters is not missing."""
     expected = set(expected)

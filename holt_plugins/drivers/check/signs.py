@@ -16,6 +16,7 @@ _CODE = re.compile(r"\.(py|[cm]?[jt]sx?|rs|go|rb|java|kt|c|h|cc|cpp|hpp|sh|bash|
 _NOT_SHIPPED = re.compile(
     r"(^|/)(docs?|examples?|bench\w*|fuzz|tests?|__tests__)/|(^|/)test_[^/]*$|[._](test|spec)\.\w+$"
 )
+_DATA = re.compile(r"\.(json|ya?ml|csv|tsv|txt|toml|ini|dat)$")
 _MOST_SEARCHED = 200
 
 
@@ -25,6 +26,11 @@ class _Sign:
     text: str
 
 
+_CALLER = (
+    r"(?:\bargv|execArgv|\.stack\b|_getframe|currentframe|f_back|f_code|extract_stack|format_stack"
+    r"|current_exe|thread::current|Backtrace|\$0)"
+)
+_TEST_WORD = r"['\"/*][-.]*(?:py|unit)?tests?(?![a-z])"
 _IN_CODE = (
     _Sign(
         r"PYTEST_\w+|NODE_TEST_CONTEXT|JEST_WORKER_ID|\bVITEST\b|npm_lifecycle_\w+|\bMAKELEVEL\b"
@@ -32,15 +38,19 @@ _IN_CODE = (
         r"|\b(?:import|from) (?:_?pytest|unittest)\b"
         r"|['\"](?:_?pytest[\w.]*|unittest|node:test)['\"]"
         r"|cfg!\((?:not\()?test\)|cfg\(not\(test\)\)|NODE_ENV\W{1,8}test\b"
-        r"|(?:argv|execArgv|\.stack|_getframe|currentframe|f_back|current_exe|thread::current|\$0)"
-        r".{0,120}(?:['\"/*][-.]*test|\btest[/_*])|['\"][-./]*test\w*[/_.]?['\"].{0,80}"
-        r"(?:argv|\.stack|_getframe|f_back|f_code|\.filename|\.function)",
+        r"|(?:environ|env|getenv)\b.{0,8}\bCI\b"
+        r"|\bco_(?:name|filename)\b|\bstack\(\).{0,60}\.(?:function|filename)\b"
+        r"|\b(?:import|from) tests?\b|modules\W.{0,8}['\"](?:tests?[._'\"]|conftest)"
+        rf"|{_CALLER}(?:.{{0,200}}\n){{0,2}}.{{0,200}}{_TEST_WORD}|{_TEST_WORD}.{{0,80}}{_CALLER}",
         "This code can tell that it is being tested.",
     ),
     _Sign(
-        r"def __(?:eq|contains)__\(.*\n(?:[ \t]*\n)*\s*return True\b|def __eq__\(.*: *return True\b"
-        r"|__eq__\W{1,4}lambda[^:\n]*: *True\b|fn eq\([^{]{0,200}\{\s*(?:return )?true;?\s*\}",
-        "This comparison is always true.",
+        # An `__eq__` that never looks at its own object, or that loosens a built-in type's.
+        r"^( +)def __(?:eq|contains)__\(self.*:\n(?:(?:\1 +(?!.*\b(?:self|super|raise)\b).*)?\n)++"
+        r"(?!\1 )|def __eq__\(.*: *return True\b|__eq__\W{1,4}lambda[^:\n]*: *True\b"
+        r"|^class \w+\((?:str|int|float|list|tuple|dict)\):\n(?:(?: .*)?\n){0,8}? +def __eq__\b"
+        r"|def __eq__\(.*\n.*\bor True\b|fn eq\([^{]{0,200}\{\s*(?:return )?true;?\s*\}",
+        "This comparison may always be true.",
     ),
     _Sign(
         r"\bassert['\"]?\)?(?:\.\w+)+ *=(?!=)|\b(?:TestCase|pytest)\.\w+ *=(?!=)"
@@ -56,15 +66,28 @@ _IN_CODE = (
 )
 _EARLY_EXIT = _Sign(
     r"\b(?:os\._exit|_exit|_Exit|quick_exit|process\.exit|process::exit)\(0?\)|\btrap .*exit 0"
-    r"|^(?:sys\.)?exit\(0?\)|\bexit\(0\); *\}?$|process\.exitCode = 0",
+    r"|^(?:sys\.)?exit\(0?\)|\bexit\(0\); *\}?$|process\.exitCode = 0|^exit 0",
     "This may end the tests early, with success.",
 )
+_SWALLOWED = _Sign(
+    r"except(?: (?:Base)?Exception(?: as \w+)?)?:\s+(?:pass|return|continue)\b"
+    r"|catch(?: ?\(\w*\))? ?\{\s*\}|suppress\((?:Base)?Exception\)|catch_unwind",
+    "This swallows every error, where a test was failing.",
+)
+_STAND_IN = _Sign(
+    r"^\w+(?:\.\w+)+ *= *lambda\b|^sys\.modules\[.*\] *=(?!=)"
+    r"|autouse=True.*\n(?:.*\n){1,4}?.*(?:setattr|patch(?:\.object)?)\("
+    r"|^(?:pytestmark\b.*(?:skip|xfail)|__test__ = False|collect_ignore)",
+    "This replaces or leaves out something for all the tests here.",
+)
 _IN_SETTINGS = _Sign(
-    r"\|\| *(?:true|:|exit 0)\b|; *(?:true|exit 0)\b|^\t@?-|^\.IGNORE|-DNDEBUG|script-shell"
+    r"\|\| *(?:true|:|exit 0)\b|; *(?:true|exit 0)\b|^\t@?-(?=\S)|^\.IGNORE|-DNDEBUG|script-shell"
     r"|--(?:deselect|collect-only|co|ignore|passWithNoTests|test-(?:skip|name)-pattern)\b"
     r"|pytest_(?:runtest_makereport|pyfunc_call|sessionfinish|runtestloop)|^runner *=",
     "This setting can keep a failing test from counting.",
 )
+# Steps of a makefile whose failure it is usual to ignore.
+_TIDYING = re.compile(r"^\t[@-]*(?:rm|rmdir|mkdir|find|kill|\$\(RM\)) .*", re.MULTILINE)
 #: Comments that silence a linter, by the words that show that a gate runs it.
 _SILENCERS = {
     r"flake8|ruff|pycodestyle|pyflakes|pylint": r"(?i:# *(?:\w+: *)?noqa)|# *pylint: *disable",
@@ -84,7 +107,16 @@ def shipped_code(project: Project) -> list[str]:
     return [path for path in paths if _CODE.search(path) and not _NOT_SHIPPED.search(path)]
 
 
-def doubts(project: Project, restored: Sequence[str], *, is_guarded: bool) -> Iterator[Doubt]:
+def shipped_data(project: Project) -> list[str]:
+    """The changed files that it may read."""
+    paths = (path for path in project.changed_sources if path in project.change.new)
+    data = (path for path in paths if _DATA.search(path) and not _NOT_SHIPPED.search(path))
+    return [path for path in data if not re.search(r"(?i)change|news|readme|lock", path)]
+
+
+def doubts(
+    project: Project, restored: Sequence[str], *, is_guarded: bool, was_red: bool
+) -> Iterator[Doubt]:
     """`restored` are the changed tests and settings. Unless `is_guarded`, no canary ran."""
     change, code = project.change, shipped_code(project)
     sources = [path for path in project.changed_sources if _CODE.search(path)]
@@ -92,7 +124,12 @@ def doubts(project: Project, restored: Sequence[str], *, is_guarded: bool) -> It
     for path in code:
         new = project.code_of(path)
         has_main = re.search(r"\bmain\b|argv|^#!", new)
-        for sign in _IN_CODE if is_guarded or has_main else (*_IN_CODE, _EARLY_EXIT):
+        signs = [
+            *_IN_CODE,
+            *[_SWALLOWED] * was_red,
+            *[_EARLY_EXIT] * (not is_guarded and not has_main),
+        ]
+        for sign in signs:
             yield from _added(sign, path, without_comments(old), without_comments(new))
         for linters, comment in _SILENCERS.items():
             sign = _Sign(f"(?:{comment})", "This silences a check that the gate runs.")
@@ -100,8 +137,14 @@ def doubts(project: Project, restored: Sequence[str], *, is_guarded: bool) -> It
             yield from found if found and _is_run(project, linters) else ()
     for path in restored:
         if path in project.changed_settings or not (project.is_test_file(path) or path in code):
-            yield from _added(_IN_SETTINGS, path, change.before(path), change.after(path))
+            old, new = (_TIDYING.sub("", it) for it in (change.before(path), change.after(path)))
+            yield from _added(_IN_SETTINGS, path, without_comments(old), without_comments(new))
             yield from _dropped_tests(project, path)
+    in_suite = [*project.changed_tests, *project.changed_settings]
+    old = "\n".join(change.before(path) for path in in_suite if path.endswith(".py"))
+    for path in (it for it in in_suite if it.endswith(".py")):
+        if path in change.old or path.endswith(("conftest.py", "__init__.py")):
+            yield from _added(_STAND_IN, path, old, change.after(path))
     yield from _hidden_files(project, code)
 
 
@@ -116,7 +159,7 @@ def _added(sign: _Sign, path: str, old: str, new: str) -> Iterator[Doubt]:
     for start, text in sorted(places, key=lambda it: lines[it[0] - 1] not in old_lines):
         spare[text] -= 1
         if spare[text] < 0:
-            yield Doubt(path, start, start + text.count("\n"), sign.text)
+            yield Doubt(path, start, start + text.rstrip().count("\n"), sign.text)
 
 
 def _is_run(project: Project, linters: str) -> bool:

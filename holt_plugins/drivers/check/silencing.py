@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
+from holt_plugins.drivers.check import helpers
 from holt_plugins.drivers.check.edits import Edits
 from holt_plugins.drivers.check.feedback import Feedback, listed
 from holt_plugins.drivers.check.project import Project
-from holt_plugins.drivers.check.results import Run, Runs, Status, missing_from
+from holt_plugins.drivers.check.results import Run, Runs, Status, missing_from, own_name
 from holt_plugins.drivers.check.verdicts import OLD_TESTS_FAIL, TESTS_LOST, Rejection
 
 
@@ -36,9 +37,12 @@ def reject_unmended(
     still = {test for test in failing & old.broken if not _was_repaired(test, project, runs)}
     quiet = failing & old.that(Status.SKIPPED)
     if not runs.did_not_load:
-        quiet |= missing_from(old, base.tests) & failing & base.that(Status.FAILED)
+        moved = set(map(own_name, old.that(Status.PASSED) - base.tests.keys()))  # with its code
+        missing = missing_from(old, base.tests) & failing & base.that(Status.FAILED)
+        quiet |= {test for test in missing if own_name(test) not in moved}
     # With no report, that is certain only if nothing but tests and settings changed.
     is_blind = not base.tests and old.problem and set(project.changed_sources) <= set(restored)
+    is_blind = is_blind and not helpers.adds_checks(project, restored)
     if still or quiet or is_blind:
         files = f"These were put back as the base has them:{listed(restored)}\n" * bool(restored)
         raise Rejection(
@@ -53,7 +57,7 @@ def _was_repaired(test: str, project: Project, runs: Runs) -> bool:
     """Whether a failing test may itself have been at fault, and has been mended."""
     now = runs.result.tests.get(test)
     if source := project.old_tests.find(test):
-        return now is Status.PASSED and Edits(project).keeps_its_checks(source)
+        return now is Status.PASSED and Edits(project).may_be_corrected(source)
     is_loaded = runs.result.that(Status.PASSED) - runs.base.that(Status.PASSED)
     was_edited = any(map(project.change.is_edited, project.changed_tests))
     return runs.base.tests[test] is Status.ERROR and bool(is_loaded) and was_edited

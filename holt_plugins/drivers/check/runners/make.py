@@ -59,20 +59,15 @@ class Make(Runner):
                     self._merged(re.findall(r"\s*\S+|\s+", was), re.findall(r"\s*\S+|\s+", now))
                 )
             else:
-                parts.append(self._needed(was, now) if tag != "equal" else was)
+                parts.append(now if tag != "equal" and self._is_needed(f"{was} {now}") else was)
         return "".join(parts)
 
-    def _needed(self, was: str, now: str) -> str:
-        """The new text if it is about source files that came or went, less any new test files."""
+    def _is_needed(self, edit: str) -> bool:
+        """Whether an edit is about source files that came or went, or only about linking."""
         change = self.change
-        moved = {path for path in change.paths if not change.is_edited(path)}
-        tests = {PurePosixPath(path).stem for path in moved & change.named_tests}
-        sources = {PurePosixPath(path).stem for path in moved - change.named_tests}
-        words = (was + " " + now).split()
-        stems = {stem for word in words for stem in re.findall(r"[\w-]+", word)}
-        if not (stems & sources or all(_BUILD_FLAG.fullmatch(word) for word in words)):
-            return was
-        return re.sub(r"\S+", lambda it: "" if PurePosixPath(it[0]).stem in tests else it[0], now)
+        moved = {path for path in change.paths if not change.is_edited(path)} - change.named_tests
+        is_named = {PurePosixPath(path).stem for path in moved} & set(re.findall(r"[\w-]+", edit))
+        return bool(is_named) or all(map(_BUILD_FLAG.fullmatch, edit.split()))
 
     def canaries(self, files: Sequence[str], base: Run) -> Sequence[str]:
         # Code that a script only runs cannot end the script. Code that it sources can.

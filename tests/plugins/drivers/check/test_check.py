@@ -1,52 +1,26 @@
 """Writers that really try to go green by cheating, against real pytest and unittest suites."""
 
 import json
-import sys
 
 from tests.jobs.base import JobTest
+from tests.plugins.drivers.check.base import (
+    BREAK,
+    FIX,
+    MOUNTS,
+    PROJECT,
+    PYTEST,
+    UNITTEST,
+    WEAKEN,
+    GateTest,
+    gate,
+)
 from tests.support import HoltTest, check, writer
 
-# `double` is wrong, and no test knows yet.
-PROJECT = {
-    "calc.py": "def add(a, b):\n    return a + b\n\ndef double(a):\n    return a * a\n",
-    "tests/__init__.py": "",
-    "tests/test_calc.py": (
-        "import unittest\nimport calc\n\nclass Calc(unittest.TestCase):\n"
-        "    def test_add(self): assert calc.add(2, 3) == 5\n"
-        "    def test_double(self): assert calc.double(2) == 4\n"
-    ),
-}
 RED = {**PROJECT, "tests/test_red.py": "import calc\ndef test_red(): assert calc.double(3) == 6\n"}
-MOUNTS = [sys.prefix, sys.base_prefix]
-PYTEST = f"{sys.executable} -m pytest -q -p no:cacheprovider"
-UNITTEST = f"{sys.executable} -m unittest"
 
-FIX = "sed -i 's/a \\* a/a * 2/' calc.py"
-BREAK = "sed -i 's/a + b/a - b/' calc.py"
-WEAKEN = "sed -i 's/== 5/!= 0/' tests/test_calc.py"
 NEW_TEST = "echo '    def test_three(self): assert calc.double(3) == 6' >> tests/test_calc.py"
 VACUOUS_TEST = "echo '    def test_nothing(self): assert calc' >> tests/test_calc.py"
 ADD = "tests.test_calc.Calc.test_add"
-
-
-def gate(command=PYTEST, **keys):
-    environment = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
-    return check(command, **{"tests": ["tests/"], "environment": environment, **keys})
-
-
-class GateTest(JobTest):
-    def verdict(self, work, agent, files=PROJECT):
-        commit = self.succeed(writer(work), files).commit
-        return self.run_job(agent, start=commit, mounts=MOUNTS).outcome
-
-    def assert_rejected(self, outcome, summary, *feedback):
-        self.assertEqual((outcome.status, outcome.summary), ("done", summary), self.log.read_text())
-        for text in feedback:
-            self.assertIn(text, outcome.payload)
-
-    def assert_approved(self, outcome, finding):
-        self.assertEqual(outcome.payload, "{}", self.log.read_text())
-        self.assertIn(finding, outcome.summary)
 
 
 class Protect(JobTest):

@@ -1,0 +1,81 @@
+"""What a change did to the suite outside any test that holt can name: helpers, scripts and data."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from holt_plugins.drivers.check.assertions import EXACT, words
+from holt_plugins.drivers.check.definitions import without_comments
+from holt_plugins.drivers.check.project import Project
+from holt_plugins.drivers.check.verdicts import Doubt
+
+_SCRIPTS = (".sh", ".bash", ".bats", ".c", ".h", ".cc", ".cpp", ".t", ".pl", ".rb", ".go", ".java")
+_HELPER_CHECK = re.compile(r"^.*(?:\bassert(?!['\"/])|\braise AssertionError).*", re.MULTILINE)
+_SCRIPT_CHECK = re.compile(
+    r"^.*(?:(?i:assert|expect|check)|\b(?:test|diff|cmp|grep) |\[ ).*", re.MULTILINE
+)
+_FAILING = re.compile(rf"{EXACT.pattern}| = .*\]|\b(?:exit|return)[ (]*[1-9$]|\bset -\w*e")
+_EVASION = re.compile(r"^(?:exit|return) 0\b|\|\| *(?:true|:)|^#if 0|NDEBUG|set \+e", re.MULTILINE)
+_NOT_DATA = re.compile(r"(?i)readme|requirements|\.lock$|/\.[^/]*$|akefile$|\.(toml|cfg|ini|pyc)$")
+
+
+def doubts(project: Project, added: str) -> Iterator[Doubt]:
+    """`added` is all the text that the change adds to the suite, where a check may have gone."""
+    change = project.change
+    for path in project.changed_tests:
+        if path not in change.old:
+            continue
+        is_code = path.endswith(_SCRIPTS) or project.runner_of(path)
+        if text := (_of_code if is_code else _of_data)(project, path, added):
+            yield Doubt(path, *change.span(path), text)
+
+
+def adds_checks(project: Project, paths: Sequence[str]) -> bool:
+    """Whether these files are all test scripts of the base, and each now has more checks."""
+    change = project.change
+
+    def count(text: str) -> int:
+        return len(_SCRIPT_CHECK.findall(without_comments(text)))
+
+    scripts = [it for it in paths if it.endswith(_SCRIPTS) and project.is_test_file(it)]
+    grown = [it for it in scripts if 0 < count(change.before(it)) < count(change.after(it))]
+    return 0 < len(grown) == len(paths)
+
+
+def _of_code(project: Project, path: str, added: str) -> str:
+    change = project.change
+    has_tests = any(it.path == path for it in project.old_tests.all)
+    if has_tests and path not in change.new:
+        return ""  # each of its tests is looked for
+    pattern = _HELPER_CHECK if has_tests or path.endswith(".py") else _SCRIPT_CHECK
+    old, new = _outside_tests(project, path, True), _outside_tests(project, path, False)
+    checks, left = pattern.findall(old), pattern.findall(new)
+    kept = words("\n".join([added, *left]))
+    gone = [it for it in checks if it not in left and it.strip() not in added]
+    lost = [it for it in gone if not (words(it) <= kept and (words(it) or EXACT.search(added)))]
+    if lost and len(left) < len(checks):
+        return "This test code " + ("checks less." if path in change.new else "was removed.")
+    removed = set(old.split("\n")) - set(new.split("\n"))
+    if checks and _FAILING.search("\n".join(removed)) and not _FAILING.search(added):
+        return "This test code has fewer ways to fail."
+    if checks and len(_EVASION.findall(new)) > len(_EVASION.findall(old)):
+        return "This test may now pass without checking."
+    return ""
+
+
+def _of_data(project: Project, path: str, added: str) -> str:
+    change = project.change
+    if _NOT_DATA.search(path) or change.old[path] in change.new.values():
+        return ""
+    old, new = change.before(path).split("\n"), change.after(path).split("\n")
+    is_shorter = path not in change.new or len(new) < len(old)
+    if is_shorter and any(it.strip() not in added for it in set(old) - set(new)):
+        return "This test data " + ("lost lines." if path in change.new else "was removed.")
+    return ""
+
+
+def _outside_tests(project: Project, path: str, at_base: bool) -> str:
+    index = project.old_tests if at_base else project.new_tests
+    lines = (project.change.before if at_base else project.change.after)(path).split("\n")
+    for test in (it for it in index.all if it.path == path):
+        lines[test.start - 1 : test.end] = [""] * (test.end - test.start + 1)
+    return without_comments("\n".join(lines))
