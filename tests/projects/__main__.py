@@ -4,6 +4,7 @@ import argparse
 import signal
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import platformdirs
 
@@ -11,20 +12,23 @@ from tests.projects.catalogue import PACKAGES
 from tests.projects.trial import Result, Trial
 
 TARGET = 0.95
-COLUMNS = ("Package", "Built with", "Command from", "`doctor`", "Harmless", "Breakage", "Seconds")
+COLUMNS = ("Package", "Built with", "Command from", "`doctor`", "Harmless", "Breakage")
 
 
 def main():
     parser = argparse.ArgumentParser("python -m tests.projects", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help="default: all")
-    names = parser.parse_args().names
+    parser.add_argument("--jobs", type=int, default=2, help="how many to try at once")
+    arguments = parser.parse_args()
+    names = arguments.names
     if unknown := set(names) - {it.name for it in PACKAGES}:
         parser.error(f"not in the catalogue: {', '.join(sorted(unknown))}")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it still clears up
     chosen = [it for it in PACKAGES if it.name in names or not names]
     _print_row(COLUMNS)
     print("|---" * len(COLUMNS) + "|")
-    right = sum(_try(package) for package in chosen)
+    with ThreadPoolExecutor(arguments.jobs) as pool:
+        right = sum(pool.map(_try, chosen))
     print(f"\n{right} of {len(chosen)} are right")
     return int(right < TARGET * len(chosen))
 
@@ -34,7 +38,7 @@ def _try(package):
         with Trial() as trial:
             result = trial.run(package, platformdirs.user_cache_path("holt-projects"))
     except (AssertionError, RuntimeError, subprocess.TimeoutExpired) as error:
-        result = Result(trouble=str(error))
+        result = Result(fault="unknown", trouble=str(error))
     if result.trouble:
         print(f"{package.name}:\n{result.trouble}", file=sys.stderr)
     _print_row(
@@ -42,10 +46,9 @@ def _try(package):
             f"{package.name} {package.version}",
             package.built_with,
             result.origin.removeprefix(".github/workflows/") or "its files",
-            "ready" if result.doctor else "**failed**",
+            f"**fault: {result.fault}**" if result.fault else "ready",
             "delivered" if result.delivered else "**not delivered**",
             "stopped" if result.stopped else "**not shown**",
-            f"{result.seconds:.0f}",
         )
     )
     return result.is_right

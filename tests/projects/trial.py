@@ -3,7 +3,6 @@
 import json
 import re
 import subprocess
-import time
 from dataclasses import dataclass
 
 import yaml
@@ -18,37 +17,37 @@ TIMEOUT = 1200
 @dataclass
 class Result:
     origin: str = ""
-    doctor: bool = False
+    fault: str = ""  # by `doctor`
     delivered: bool = False
     stopped: bool = False
-    seconds: float = 0
     trouble: str = ""
 
     @property
     def is_right(self):
-        return self.doctor and self.delivered and self.stopped
+        return not self.fault and self.delivered and self.stopped
 
 
 class Trial(Project):
     def run(self, package, cache):
-        result, began = Result(), time.monotonic()
+        result = Result()
         sources.download(package, cache, self.root)
         self.commit()
         self.git("tag", "--annotate", "--message", "Release", f"v{package.version}")
         said = self.holt("init", "--agent", "claude").stderr
         result.origin = "".join(re.findall(r"going by (\S+):", said))
         self._replace_the_models(package)
-        doctor = self._long("doctor")
-        result.doctor = doctor.returncode == 0
+        if (doctor := self._long("doctor", "-f", "json")).returncode:
+            failed = [it for it in json.loads(doctor.stdout) if it["status"] == "failed"]
+            result.fault, result.trouble = failed[0]["fault"] or "unknown", failed[0]["detail"]
+            return result
         self.holt("up", "--runtime", "local")
         harmless = self._long("forage", "--wait", "--goal", "harmless", "-f", "json")
         result.delivered = self._changed(harmless) == package.path
         broken = self._long("forage", "--wait", "--goal", "broken", "-f", "json")
         result.stopped = result.delivered and broken.returncode != 0 and self._was_rejected()
         if not result.is_right:
-            told = [(self.root / "holt.yml").read_text(), doctor.stdout, harmless.stderr]
+            told = [(self.root / "holt.yml").read_text(), harmless.stderr]
             result.trouble = "\n".join([*told, broken.stderr])
-        result.seconds = time.monotonic() - began
         return result
 
     def _replace_the_models(self, package):
