@@ -32,7 +32,7 @@ def import_commit(store: Store, commit: str) -> None:
         store.import_commit(commit)
         return
     name = hashlib.sha256(os.fsencode(common.resolve())).hexdigest()[:16]
-    cache = holt_home() / "history" / name
+    cache = holt_home() / "packs" / name
     kept = _link_kept(git, cache, store, commit) if cache.is_dir() else []
     # What it shares with the main branch is packed apart, since that serves every branch.
     shared = next(filter(None, (git.maybe("merge-base", commit, it) for it in _TRUNKS)), commit)

@@ -147,7 +147,7 @@ def of_runs(cutoff: float, listed: Iterable[Instance] = ()) -> Iterator[Garbage]
     instances = {products.cache_of(it.workspace) for it in listed}
     for cache in sorted(set(holt_home().glob("setup/*/")) - instances):
         yield from _products(cache, cutoff)
-    yield from (_at("history", it) for it in _older(holt_home().glob("history/*/*/"), cutoff))
+    yield from (_at("history", it) for it in _older(holt_home().glob("packs/*/*/"), cutoff))
     for output in _older(holt_home().glob("earlier-output/*/"), cutoff):
         has_patch = size_of(output / PATCH) > 0
         yield _at("run output", output, f"holds a patch; {by_hand}" if has_patch else "")

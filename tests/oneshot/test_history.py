@@ -14,7 +14,7 @@ class History(RunTest):
         return self.project.commit()
 
     def packs(self):
-        return {(it.parent.name, it.name) for it in self.scratch.glob("state/history/*/*/*.pack")}
+        return {(it.parent.name, it.name) for it in self.scratch.glob("state/packs/*/*/*.pack")}
 
     def assert_sees_its_history_alone(self):
         self.run_script(f"{LOOK}; touch f")
@@ -37,7 +37,7 @@ class History(RunTest):
         for _ in range(2):
             self.grow()
             self.assert_sees_its_history_alone()
-        os.truncate(min(self.scratch.glob("state/history/*/*/*.pack")), 100)
+        os.truncate(min(self.scratch.glob("state/packs/*/*/*.pack")), 100)
         self.assert_sees_its_history_alone()
         self.assertIn("history", {it["kind"] for it in self.json("gc", "--older-than", "0")})
         self.assertEqual(self.packs(), set())
