@@ -14,6 +14,7 @@ class Package(NamedTuple):
 
 PACKAGES = [
     Package("pypi", "attrs", "26.1.0", "Hatch with hatch-vcs, uv", "src/attr/filters.py", "include"),
+    Package("pypi", "attrs", "23.2.0", "Hatch with hatch-vcs", "src/attr/filters.py", "include"),
     Package("pypi", "cachetools", "8.0.5", "setuptools", "src/cachetools/keys.py", "hashkey"),
     Package("pypi", "click", "8.5.1", "Flit, uv", "src/click/formatting.py", "wrap_text"),
     Package("pypi", "django-filter", "26.2", "Flit", "django_filters/utils.py", "verbose_field_name"),
@@ -23,10 +24,12 @@ PACKAGES = [
     Package("pypi", "more-itertools", "11.2.1", "Flit", "more_itertools/more.py", "ilen"),
     Package("pypi", "pluggy", "1.7.0", "setuptools-scm, uv", "src/pluggy/_tracing.py", "setwriter"),
     Package("pypi", "pyproject-hooks", "1.3.3", "Flit", "src/pyproject_hooks/_impl.py", "read_json"),
+    Package("pypi", "python-slugify", "9.2.1", "setuptools", "slugify/slugify.py", "slugify"),
     Package("pypi", "simplejson", "4.3.0", "setup.py with C", "simplejson/_speedups.c", "py_encode_basestring_ascii"),
     Package("pypi", "six", "1.17.0", "setup.py", "six.py", "add_move"),
     Package("pypi", "sqlparse", "0.6.1", "Hatch, uv", "sqlparse/utils.py", "remove_quotes"),
     Package("pypi", "tomlkit", "0.15.3", "Poetry", "tomlkit/api.py", "integer"),
+    Package("crates", "fnv", "1.0.7", "Cargo, no src folder", "lib.rs", "finish"),
     Package("crates", "heck", "0.5.0", "Cargo, inline tests", "src/lib.rs", "capitalize"),
     Package("crates", "semver", "1.0.28", "Cargo", "src/eval.rs", "matches_req"),
     Package("crates", "strsim", "0.11.1", "Cargo", "src/lib.rs", "hamming"),
