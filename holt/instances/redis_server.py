@@ -22,12 +22,14 @@ def free_ports(reserved: Collection[int | None] = ()) -> Iterator[int]:
 
 
 def _can_bind(port: int) -> bool:
-    with socket.socket() as probe:
-        probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)  # as Redis does
-        try:
-            probe.bind(("127.0.0.1", port))
-        except OSError:
-            return False
+    # macOS lets 127.0.0.1 be bound beside a server on all addresses, and gives us its connections.
+    for address in ("127.0.0.1", ""):
+        with socket.socket() as probe:
+            probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)  # as Redis does
+            try:
+                probe.bind((address, port))
+            except OSError:
+                return False
     return True
 
 
