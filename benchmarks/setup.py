@@ -16,8 +16,9 @@ from holt.jobs.job import Job
 
 _IMAGE = "holt-busybox:local"
 # 300 folders, each with 100 files of 20,000 bytes.
-_SETUP = """test -d deps || for n in $(seq 300); do
-    mkdir -p deps/$n; head -c 2000000 /dev/urandom | (cd deps/$n; split -b 20000)
+_SETUP = """text=$(head -c 20000 /dev/zero | tr '\\0' x); files=$(seq 100)
+for folder in $(seq 300); do
+    mkdir -p deps/$folder; for file in $files; do printf %s "$text" > deps/$folder/$file; done
 done"""
 _APPROVE = """echo '{"artefact_type":"Review","artefact_payload":"{}","summary":"done"}'"""
 
@@ -50,8 +51,8 @@ def _warm_job(name: str, keys: dict[str, Any], *, has_targets: bool) -> Iterator
 
             return run
 
-        warm = job_with(["sh", "-ec", _SETUP], f"test -s deps/300/xdv; {_APPROVE}")
-        ours, plain = medians(11, warm, job_with([], _APPROVE))
+        warm = job_with(["sh", "-ec", _SETUP], f"test -s deps/300/100; {_APPROVE}")
+        ours, plain = medians(7, warm, job_with([], _APPROVE))
         megabytes = written_by(warm)
     work = f"Warm job in {name}, 30,000 files and 600 MB from `setup`"
     yield compared(work, ours, plain, "no `setup`", 2 if has_targets else None)
