@@ -9,6 +9,7 @@ from holt.globs import escape
 from holt_plugins.detection.project import ProjectFiles
 
 _TEST_FOLDER = re.compile(r"(?i)t|(__|unit_?|\w+[-_])?(tests?|testing|specs?)(__|suite)?|e2e")
+_HAS_TESTS = re.compile(r"(?ms)^class \w+\([\w., ]*TestCase|^\s*def test.*^\s+(self\.)?assert")
 
 
 def patterns(project: ProjectFiles, names: Sequence[str], *, any_file: bool = False) -> list[str]:
@@ -26,9 +27,16 @@ def patterns(project: ProjectFiles, names: Sequence[str], *, any_file: bool = Fa
         elif is_test(name):
             if folder := _test_folder(path):
                 folders.add(folder)
-            else:
+            elif not _is_shipped(project, path):
                 loose.update(it for it in names if fnmatch.fnmatchcase(name, it))
     return [*(f"/{escape(it)}/" for it in sorted(folders)), *(it for it in names if it in loose)]
+
+
+def _is_shipped(project: ProjectFiles, path: str) -> bool:
+    """Whether it is a module of the project's that only has a test's name, as Jinja's tests.py."""
+    if posixpath.basename(path) not in ("test.py", "tests.py"):
+        return False
+    return not _HAS_TESTS.search(project.text(path))
 
 
 def _test_folder(path: str) -> str:

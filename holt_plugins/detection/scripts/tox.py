@@ -13,7 +13,7 @@ _PYTHON = re.compile(r"py(3\.?\d*)?|3\.\d+")
 _ASIDE = re.compile(
     r"main$|master$|latest|nightly|dev|min|old|low|pypy|py2|\dt$|lint|typ|mypy|doc|bench|release"
 )
-_CONDITION = re.compile(r"([\w{}!,. -]+):\s+(.*)")
+_CONDITION = re.compile(r"((?:[\w!,. -]|\{[\w!,. -]*\})+):\s+(.*)")
 _PLAIN = {"toxinidir": ".", "tox_root": ".", "envpython": "python", "env_python": "python"}
 _PLAIN |= {"/": "/", ":": ":", "envbindir": "", "env_bin_dir": ""}
 

@@ -53,6 +53,19 @@ BASE = {
 }
 
 
+class Lookalikes(DetectionTest):
+    def test_a_module_that_is_only_named_like_tests_is_not_part_of_the_suite(self):
+        files = {"tests/test_a.py": PYTEST, "x/tests.py": "def test_odd(n):\n    return n % 2\n"}
+        self.assertEqual(self.recipe(files).tests, ["/tests/"])
+        files["x/tests.py"] = "def test_odd():\n    assert 1 % 2\n"
+        self.assertEqual(self.recipe(files).tests, ["/tests/", "tests.py"])
+
+    def test_a_default_for_posargs_is_no_condition_of_toxs(self):
+        tox = '[testenv]\ncommands = python -m pytest {posargs: "{toxinidir}/tests"}'
+        recipe = self.recipe({"tests/test_a.py": PYTEST, "tox.ini": tox})
+        self.assertEqual(recipe.test, ".venv/bin/python -m pytest tests")
+
+
 class Scripts(DetectionTest):
     def assert_reads(self, files, test, install):
         recipe = self.recipe({**BASE, **files})
