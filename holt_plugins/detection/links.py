@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from holt_plugins.detection.project import ProjectFiles, table, texts
+from holt_plugins.detection.scripts import makefile
 
 MANIFESTS = (
     *("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "Pipfile", "package.json"),
@@ -27,7 +28,25 @@ def projects(repository: ProjectFiles) -> list[ProjectFiles]:
     found = {posixpath.dirname(it) for it in repository.paths if it.endswith(MANIFESTS)}
     folders = [it for it in sorted(found) if it and not _ASIDE.search(it)][:_MOST_PROJECTS]
     views = [repository.within(it) for it in folders]
-    return [repository, *(it for it in views if it.has(*MANIFESTS))]
+    below = [it for it in views if it.has(*MANIFESTS)]
+    by_make = _made_by_make(repository, [it.folder for it in below])
+    return [repository, *sorted([*below, *by_make], key=lambda it: it.folder)]
+
+
+def _made_by_make(repository: ProjectFiles, others: Sequence[str]) -> list[ProjectFiles]:
+    """The C and C++ projects with tests that have only a Makefile, and are part of no other."""
+    is_one_project = repository.has(*set(MANIFESTS) - {"package.json"})
+    if is_one_project or (not others and makefile.test_targets(repository)):
+        return []
+    found: list[ProjectFiles] = []
+    folders = sorted({posixpath.dirname(it) for it in repository.named(r".+/Makefile")})
+    for folder in folders[:_MOST_PROJECTS]:
+        taken = tuple(f"{it}/" for it in [*others, *(it.folder for it in found)])
+        if not (_ASIDE.search(folder) or f"{folder}/".startswith(taken)):
+            view = repository.within(folder)
+            if view.count((".c", ".cc", ".cpp")) and makefile.test_targets(view):
+                found.append(view)
+    return found
 
 
 def needed(project: ProjectFiles) -> list[ProjectFiles]:
@@ -42,7 +61,7 @@ def needed(project: ProjectFiles) -> list[ProjectFiles]:
 @functools.lru_cache(maxsize=_MOST_PROJECTS)
 def _needed_directly(project: ProjectFiles) -> list[ProjectFiles]:
     wanted = {_normal(it) for it in _dependencies(project)}
-    text = "\n".join(map(project.text, (*MANIFESTS, "tsconfig.json")))
+    text = "\n".join(map(project.text, (*MANIFESTS, "tsconfig.json", "Makefile")))
     paths = re.findall(r"(?<![\w.])\.\.?/[\w./-]+", text)
     places = [posixpath.normpath(posixpath.join(project.folder, it)) + "/" for it in paths]
     return [

@@ -59,3 +59,11 @@ class Monorepo(DetectionTest):
     def test_a_makefile_that_only_calls_the_projects_gets_no_gate(self):
         files = {"Makefile": "test:\n\tmake -C a test\n", "a/go.mod": "", "b/go.mod": ""}
         self.assertEqual(list(self.projects(files)), ["a", "b"])
+
+    def test_a_c_project_with_only_a_makefile_gets_a_gate_unless_it_is_part_of_another(self):
+        native = {"native/Makefile": "test: ../api/a.h\n\t./t\n", "native/a.c": ""}
+        found = self.projects({**native, **python("api", "api"), **python("web", "web")})
+        self.assertEqual(found["native"].recipe.test, "make test")
+        self.assertEqual(found["native"].paths, ["/native/", "/api/"])
+        for top in ({"setup.py": "", "test_a.py": PYTEST}, {"Makefile": "test:\n\tmake -C native"}):
+            self.assertEqual(list(self.projects({**native, **top})), [""])
