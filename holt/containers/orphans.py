@@ -4,7 +4,8 @@ import functools
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
-from holt.containers import holder, labels
+from holt import holder
+from holt.containers import labels
 from holt.containers.engine import Engine, Record, Unreachable
 from holt.errors import HoltError
 from holt.files import holt_home

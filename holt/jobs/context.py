@@ -12,7 +12,7 @@ from typing import Any
 from holt.config.secrets import Secrets, sandbox_environment
 from holt.errors import HoltError, SandboxUnavailable
 from holt.files import empty
-from holt.jobs import leaks, shell
+from holt.jobs import leaks, objects, shell
 from holt.jobs.job import Job
 from holt.jobs.log import JobLog
 from holt.jobs.network.access import NetworkAccess
@@ -88,7 +88,8 @@ class JobContext:
         #: What lasts as long as the job.
         self.held = contextlib.ExitStack()
         self.held.callback(self.network.close)
-        self._objects = Share(store.path / "objects", "/holt/objects")
+        needed = functools.partial(objects.needed_by, job, checkout)
+        self._objects = Share(store.path / "objects", objects.TARGET, parts=needed)
         self._shares = [self._objects, self.inputs, self.outputs]
         if job.agent.build_context and not self.capabilities.needs_image:
             self._shares.append(Share(store.workspace.root / job.agent.build_context, "/app"))
@@ -112,6 +113,7 @@ class JobContext:
         return is_near and (not asked or bool(asked(folder)))
 
     def open_checkout(self, lent: Sequence[str]) -> None:
+        self.tree = dataclasses.replace(self.tree, common=tuple(lent))
         objects_at = self.sandbox.locate(self._objects)
         identity = identity_of(self.job.agent.name)
         self.checkout.open_to_agent(objects_at, identity, lent, self._head_below_uncommitted())
@@ -196,6 +198,8 @@ class JobContext:
             shares=[shares[0], *self._shares, *shares[1:]],
             toolchains=[root / Path(mount).expanduser() for mount in job.config.mounts],
             reuse=f"bid-{job.agent.name}" if job.is_bid else "",
+            say=self.log.progress,
+            is_stopped=lambda: bool(self._stop.reason),
         )
 
     def _environment(self) -> dict[str, str]:

@@ -21,6 +21,9 @@ class Share:
     Read-only shares with the same `content_key` hold the same bytes, so one copy serves them all.
     `layers` are for a sandbox with `copy_on_write`: folders, the lowest first, whose files show
     beneath those of `source` as in Linux's overlay file system. They must never be written to.
+
+    Two fields help a sandbox that copies. `parts` gives smaller shares, beneath `target`, to copy
+    instead of this one. `common` lists paths in it that many jobs have alike, which a cache suits.
     """
 
     source: Path
@@ -28,6 +31,8 @@ class Share:
     writable: bool = False
     content_key: str = ""
     layers: Sequence[Path] = ()
+    parts: "Callable[[], Sequence[Share]] | None" = None
+    common: Sequence[str] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,6 +60,7 @@ class Launch:
     each port in `forwards` must lead from 127.0.0.1 to a Unix socket on the host; on the host's
     own loopback it already does. Launches with the same non-empty `reuse` may share one warm
     environment. With `keep_stdin`, stdin stays open after `stdin` is sent, for `Process.write`.
+    A start that takes long says why through `say`, and gives up once `is_stopped`.
     """
 
     agent: Agent
@@ -69,6 +75,8 @@ class Launch:
     forwards: Mapping[int, Path] = field(default_factory=dict)
     reuse: str = ""
     keep_stdin: bool = False
+    say: Callable[[str], None] = lambda text: None
+    is_stopped: Callable[[], bool] = lambda: False
 
 
 @dataclass(frozen=True)
@@ -177,6 +185,10 @@ class Sandbox(Protocol):
     def reap(self) -> None:
         """End whatever this site's owner still has running, also from before a crash."""
         return
+
+    def orphans(self) -> Mapping[str, Callable[[], None]]:
+        """For `gc`: what dead processes of this HOLT_HOME left, by name, and how to remove it."""
+        return {}
 
 
 def open_session(sandbox: Sandbox, agent: Agent) -> AbstractContextManager[Session]:

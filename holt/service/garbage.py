@@ -9,12 +9,14 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from holt import plugins
 from holt.containers.orphans import orphans
 from holt.errors import HoltError
 from holt.files import holt_home, locked_if_free, remove
 from holt.git.command import Git, bare_git
 from holt.instances.instance import Instance
 from holt.instances.pidfile import PidFile
+from holt.jobs.sandbox import Site
 from holt.jobs.setup import products
 from holt.oneshot import scratch
 from holt.parsing.spec import PATCH
@@ -60,6 +62,17 @@ def _older(paths: Iterator[Path], cutoff: float) -> Iterator[Path]:
             continue
         if is_old:
             yield path
+
+
+def in_sandboxes() -> Iterator[Garbage]:
+    site = Site(owner="", workspace=holt_home())
+    for name in plugins.available(plugins.SANDBOXES):
+        try:
+            sandbox = plugins.load(plugins.SANDBOXES, name)(site)
+            found = sandbox.orphans() if hasattr(sandbox, "orphans") else {}
+        except HoltError:  # it is broken, as `holt plugins` says
+            continue
+        yield from (Garbage(name, each, None, remove_it) for each, remove_it in found.items())
 
 
 def in_docker() -> Iterator[Garbage]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from holt.errors import HoltError
 from holt.service.base import Service
-from holt.service.garbage import DAY, Garbage, in_docker, of_instance, of_runs
+from holt.service.garbage import DAY, Garbage, in_docker, in_sandboxes, of_instance, of_runs
 
 REMOVED, WOULD_REMOVE, KEPT, FAILED = "removed", "would remove", "kept", "failed"
 
@@ -33,6 +33,7 @@ def _find(service: Service, cutoff: float) -> Iterator[Garbage]:
         yield from of_instance(service.instance, cutoff)
         return
     yield from in_docker()  # first, since a container may still write to a checkout
+    yield from in_sandboxes()
     for instance in service.resolver.instances():
         yield from of_instance(instance, cutoff)
     yield from of_runs(cutoff, service.resolver.instances())

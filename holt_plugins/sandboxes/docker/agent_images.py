@@ -5,7 +5,7 @@ import os
 import re
 from pathlib import Path
 
-from holt.api import Agent, HoltError, Share
+from holt.api import Agent, HoltError
 from holt.containers import images, labels
 from holt.containers.engine import Engine
 from holt.containers.images import Image, Say
@@ -38,12 +38,6 @@ class AgentImages:
             f"Or give {agent.name} a `build.context` with a Dockerfile, or another `image`."
         )
         return images.obtain(self._engine, agent.image, say, other_ways)
-
-    def scripts(self, agent: Agent) -> list[Share]:
-        """A `build.context` with nothing to build appears as /app, as in other sandboxes."""
-        folder = self._workspace / agent.build_context
-        is_plain = agent.build_context and not (folder / agent.dockerfile).is_file()
-        return [Share(folder, "/app")] if is_plain else []
 
     def _dockerfile(self, agent: Agent) -> Path | None:
         path = self._workspace / agent.build_context / agent.dockerfile

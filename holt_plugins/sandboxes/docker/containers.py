@@ -5,8 +5,9 @@ import re
 import threading
 from typing import Any
 
+from holt import holder
 from holt.api import Launch, Site
-from holt.containers import holder, labels
+from holt.containers import labels
 from holt.containers.engine import Engine, Record, Refused
 from holt.containers.watchdog import Watchdog
 from holt_plugins.sandboxes.docker.attachment import Attachment

@@ -5,7 +5,6 @@ simpler, but does not cross into the virtual machine that Docker runs in on macO
 """
 
 import contextlib
-import socket
 import threading
 import time
 from collections.abc import Callable
@@ -15,10 +14,10 @@ from holt.api import HoltError, Launch
 from holt.containers import images
 from holt.containers.images import Image
 from holt.text import tail
-from holt_plugins.sandboxes.docker import tunnel
 from holt_plugins.sandboxes.docker.attachment import Attachment
 from holt_plugins.sandboxes.docker.containers import NOBODY, Containers
 from holt_plugins.sandboxes.docker.process import discard
+from holt_plugins.sandboxes.remote.helper import tunnel
 
 _START_TIMEOUT = 60
 _OTHER_IMAGE = "Or name any image with python3 as services.orchestrator.base_image in holt.yml."
@@ -91,7 +90,9 @@ class Sidecars:
             undo.callback(discard, self._containers.engine, sidecar)
             attachment = self._containers.start_attached(sidecar, stdin=True)
             undo.callback(attachment.close)
-            near_end = tunnel.Tunnel(attachment.send, lambda port: _dial(launch.forwards[port]))
+            near_end = tunnel.Tunnel(
+                attachment.send, lambda port: tunnel.dial(launch.forwards[port])
+            )
             _await_ready(attachment, near_end, image)
             pump = threading.Thread(target=_pump, args=[attachment, near_end], daemon=True)
             pump.start()
@@ -99,16 +100,6 @@ class Sidecars:
             undo.callback(attachment.hang_up)
             cleanup.push(undo.pop_all())
         return sidecar
-
-
-def _dial(path: Path) -> socket.socket:
-    connection = socket.socket(socket.AF_UNIX)
-    try:
-        connection.connect(str(path))
-    except OSError:
-        connection.close()
-        raise
-    return connection
 
 
 def _await_ready(attachment: Attachment, near_end: tunnel.Tunnel, image: Image) -> None:

@@ -21,6 +21,7 @@ from holt_plugins.sandboxes.docker.containers import Containers
 from holt_plugins.sandboxes.docker.forwards import Sidecars
 from holt_plugins.sandboxes.docker.process import KILLED, ContainerProcess, discard, how_it_ended
 from holt_plugins.sandboxes.docker.warm import WarmContainers
+from holt_plugins.sandboxes.remote.layout import agents_scripts
 
 _PROBE_TIMEOUT = 30
 LOG = logging.getLogger(__name__)
@@ -113,7 +114,7 @@ class Docker(Sandbox):
     ) -> tuple[Record, Record]:
         caller = os.getuid(), os.getgid()
         user = ownership.job_user(caller, rootless=self._engine.has_feature("rootless"))
-        shares = [*self._images.scripts(launch.agent), *launch.shares]
+        shares = [*agents_scripts(launch.agent, self._site.workspace), *launch.shares]
         shares += accounts.shares(self._containers, launch, image, user)
         shares = cleanup.enter_context(ownership.lent(shares, user))
         hidden = [*self._site.hidden, Path(self._engine.socket_path or "/")]

@@ -1,7 +1,7 @@
 """Many connections over one pair of pipes. Both ends of a forward run this file.
 
-In the sidecar it is the whole program, given to whatever Python 3 is there: so it imports only the
-standard library, and its syntax is old.
+In Docker's sidecar it is the whole program, given to whatever Python 3 is there: so it imports
+only the standard library, and its syntax is old.
 """
 
 import contextlib
@@ -25,6 +25,17 @@ def in_background(function: "Callable[..., object]", *arguments: object) -> None
     threading.Thread(target=function, args=arguments, daemon=True).start()
 
 
+def dial(path: object) -> socket.socket:
+    """Connect to a Unix socket."""
+    connection = socket.socket(socket.AF_UNIX)
+    try:
+        connection.connect(str(path))
+    except OSError:
+        connection.close()
+        raise
+    return connection
+
+
 class Tunnel:
     """One end of a tunnel. `connect` gives the socket for a port that the other end asks for."""
 
@@ -37,12 +48,26 @@ class Tunnel:
         self._writing = threading.Lock()
         self._unparsed = bytearray()
         self._connections: dict[int, _Connection] = {}
+        self._numbers = itertools.count()
 
     def send(self, kind: int, number: int = 0, data: bytes = b"") -> None:
         with self._writing, contextlib.suppress(OSError):
             self._write(_HEADER.pack(kind, number, len(data)) + data)
 
-    def open(self, number: int, port: int, accepted: socket.socket) -> None:
+    def listen(self, port: int) -> None:
+        """Lead the connections to a port on loopback to the other end."""
+        listener = socket.socket()
+        listener.bind(("127.0.0.1", port))
+        listener.listen(128)
+        in_background(self._accept, listener, port)
+
+    def _accept(self, listener: socket.socket, port: int) -> None:
+        while True:
+            accepted = listener.accept()[0]
+            accepted.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            self._open(next(self._numbers), port, accepted)
+
+    def _open(self, number: int, port: int, accepted: socket.socket) -> None:
         connection = self._connections[number] = _Connection(self, number)
         self.send(OPEN, number, str(port).encode())
         in_background(self._carry, connection, lambda: accepted)
@@ -127,18 +152,9 @@ def _serve(ports: "list[int]") -> None:
         sys.stdout.buffer.write(data)
         sys.stdout.buffer.flush()
 
-    def accept(listener: socket.socket, port: int) -> None:
-        while True:
-            accepted = listener.accept()[0]
-            accepted.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            tunnel.open(next(numbers), port, accepted)
-
-    tunnel, numbers = Tunnel(write, lambda port: socket.socket()), itertools.count()
+    tunnel = Tunnel(write, lambda port: socket.socket())
     for port in ports:
-        listener = socket.socket()
-        listener.bind(("127.0.0.1", port))
-        listener.listen(128)
-        in_background(accept, listener, port)
+        tunnel.listen(port)
     tunnel.send(READY)
     with open(0, "rb", buffering=0) as stdin:
         for data in iter(lambda: stdin.read(1 << 16), b""):

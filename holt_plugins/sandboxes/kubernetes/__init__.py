@@ -1,0 +1,1 @@
+"""The kubernetes sandbox: a pod for each job, reached through the user's own `kubectl`."""
