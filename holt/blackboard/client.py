@@ -26,7 +26,7 @@ LOG = logging.getLogger(__name__)
 
 
 class Blackboard:
-    """One instance's records. Wherever an ID is taken, a unique prefix of it will do."""
+    """One instance's records. Wherever an ID is taken, a unique prefix or `last` will do."""
 
     def __init__(self, connection: Connection, environ: Mapping[str, str] = os.environ) -> None:
         self._environ = environ
@@ -173,6 +173,9 @@ class Blackboard:
 
     def _resolve(self, prefix: str, noun: str) -> tuple[str, str]:
         """The artefact and the workflow that a prefix names."""
+        if prefix.strip().lower() == "last":
+            newest = next((it.id for it in self.workflows() if not it.parent_id), None)
+            prefix = newest or prefix
         wanted = _BRANCH.sub(r"\1", prefix.strip().lower())
         matches = self._connection.ids_starting_with(wanted, _MOST_MATCHES + 1) if wanted else []
         if noun == "workflow" and len(matches) <= _MOST_MATCHES:

@@ -3,20 +3,20 @@
 Every reader raises ValueError, saying what is wrong.
 """
 
+import dataclasses
 import json
 from collections.abc import Iterator, Mapping
 from typing import Any, TypeVar
 
 from holt import formats
 from holt.blackboard.records import Artefact, Claim, Event, Workflow
-from holt.blackboard.state import Candidate, JobRecord, Node, WorkflowState
+from holt.blackboard.state import Candidate, Child, Group, JobRecord, Landing, Node, WorkflowState
 from holt.blackboard.validation import check
 from holt.formats import encode as encode
 
 _T = TypeVar("_T")
 _DAMAGE = (KeyError, TypeError, AttributeError, RecursionError)
-#: The stored name of each other part of a `WorkflowState`, in the hash's field `course`.
-_COURSE = {"failures": "failures", "halted": "halted", "renewals": "renewals", "joins": "joins"}
+_OWN_FIELDS = ("workflow", "nodes", "claims", "jobs")  # the rest is in the hash's field `course`
 
 formats.declare(
     Artefact,
@@ -27,7 +27,7 @@ formats.declare(
     Workflow,
     "id title state reason base head config_digest branch commit cost_usd budget_usd "
     "budget_minutes created_at_ms ended_at_ms",
-    optional="base_branch",
+    optional="base_branch phase parent_id",
 )
 formats.declare(
     Claim,
@@ -44,9 +44,23 @@ formats.declare(
     "id kind role claim_id target_id context_ids feedback_ids cited_ids start tips state attempt "
     "crashes pup queued_ms started_ms ended_ms result_id reason refs question_id replaced_by "
     "budget_usd budget_seconds seconds cost_usd billed_attempts details",
-    optional="outages not_before_ms",
+    optional="outages not_before_ms base branch onto allowed conflicts doubts contender",
 )
 formats.declare(Candidate, "tip_ids commit tree differs_from_base artefact_id")
+formats.declare(
+    Landing,
+    "branch stage is_apart is_speculative ahead job_id onto commit tree artefact_id final",
+)
+formats.declare(Child, "key goal after id title state phase reason summary")
+formats.declare(
+    Group, "is_contest is_approved branch tip tree writer taken busy busy_since_ms seconds"
+)
+formats.declare(
+    WorkflowState,
+    "workflow nodes claims jobs failures halted renewals joins candidate",
+    optional="holds retried allowed rebased_at conflicts after is_blocked watchers inherited "
+    "contender is_discarded landing group children",
+)
 
 
 def decode(record_type: type[_T], stored: Any) -> _T:
@@ -69,8 +83,8 @@ def read_workflow(text: object) -> Workflow:
 def state_fields(state: WorkflowState) -> Iterator[tuple[str, Any]]:
     """The fields of a workflow's hash, before they become JSON. The numbers keep the order."""
     yield "workflow", encode(state.workflow)
-    course = {name: getattr(state, attribute) for name, attribute in _COURSE.items()}
-    yield "course", {**course, "candidate": state.candidate and encode(state.candidate)}
+    course = encode(dataclasses.replace(state, nodes={}, claims={}, jobs={}))
+    yield "course", {name: it for name, it in course.items() if name not in _OWN_FIELDS}
     for kind, records in (("node", state.nodes), ("claim", state.claims), ("job", state.jobs)):
         for number, record in enumerate(records.values()):
             yield f"{kind}:{number}", encode(record)
@@ -79,27 +93,21 @@ def state_fields(state: WorkflowState) -> Iterator[tuple[str, Any]]:
 def read_state(fields: Mapping[str, str]) -> WorkflowState:
     """A workflow's whole hash."""
 
-    def numbered(kind: str, record_type: Any) -> dict[str, Any]:
+    def numbered(kind: str) -> dict[str, Any]:
         records: list[Any] = []
         while text := fields.get(f"{kind}:{len(records)}"):
-            records.append(formats.decode(record_type, json.loads(text)))
-        return {record.id: record for record in records}
+            records.append(json.loads(text))
+        return {record["id"]: record for record in records}
 
     try:
-        course = json.loads(fields.get("course", "{}"))
-        candidate = course.pop("candidate", None)
-        state = WorkflowState(
-            formats.decode(Workflow, json.loads(fields["workflow"])),
-            numbered("node", Node),
-            numbered("claim", Claim),
-            numbered("job", JobRecord),
-            candidate and formats.decode(Candidate, candidate),
-            **{_COURSE.get(name, name): value for name, value in course.items()},
-        )
+        stored = {
+            **json.loads(fields.get("course", "{}")),
+            "workflow": json.loads(fields["workflow"]),
+            **{f"{kind}s": numbered(kind) for kind in ("node", "claim", "job")},
+        }
+        return decode(WorkflowState, stored)
     except _DAMAGE as error:
         raise ValueError(_in_words(error)) from error
-    check(state, WorkflowState, "state")
-    return state
 
 
 def read_events(cursor: str, entry: Mapping[str, str]) -> list[Event]:

@@ -14,6 +14,7 @@ class Keys:
         self.artefact_ids = prefix + "artefact_ids"
         self.workflows_by_time = prefix + "workflows"
         self.open_workflows = prefix + "open_workflows"
+        self.queues = prefix + "queues"
         self.current_config = prefix + "current_config"
         self.configs = prefix + "configs"
         self.config_variables = prefix + "config_variables"

@@ -8,6 +8,21 @@ from typing import Any
 from holt import formats
 from holt.blackboard import codec
 from holt.blackboard.records import Artefact
+from holt.blackboard.state import Child, Group
+
+
+@dataclass(frozen=True, kw_only=True)
+class Intent:
+    """How a new goal is to be pursued, beyond handing it to the team.
+
+    With a `group`, it is a graph or a contest of `children`; a graph with none gets a planner.
+    """
+
+    allowed: list[str] = field(default_factory=list)
+    after: list[str] = field(default_factory=list)
+    land_on: str = ""
+    group: Group | None = None
+    children: list[Child] = field(default_factory=list)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,6 +36,7 @@ class Posted:
     artefact: Artefact
     attachments: list[Artefact] = field(default_factory=list)
     begins: str | None = None
+    intent: Intent | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,6 +96,7 @@ class JobFinished(JobReport):
     objection: str = ""
     branch: str | None = None
     warning: str = ""
+    tasks: list[Child] = field(default_factory=list)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -89,6 +106,11 @@ class PupStarted:
     pup: str
 
 
+@dataclass(frozen=True)
+class TeamChanged:
+    """The instance's present configuration was replaced."""
+
+
 class Action(enum.StrEnum):
     ANSWER = "answer"
     APPROVE = "approve"
@@ -96,11 +118,18 @@ class Action(enum.StrEnum):
     CANCEL = "cancel"
     RESUME = "resume"
     REVISE = "revise"
+    WAIVE = "waive"
+    LAND = "land"
+    PICK = "pick"
+    DISCARD = "discard"
 
 
 @dataclass(frozen=True, kw_only=True)
 class Request:
-    """A person asks for something. `usd` and `minutes` add to the workflow's budget."""
+    """A person asks for something, of one workflow and in the same step of any `others`.
+
+    `usd` and `minutes` add to the budget. `gate` is the one to waive, and `branch` where to land.
+    """
 
     workflow_id: str
     request_id: str
@@ -110,12 +139,18 @@ class Request:
     question_id: str = ""
     usd: float | None = None
     minutes: float | None = None
+    others: list[str] = field(default_factory=list)
+    gate: str = ""
+    branch: str = ""
+    allowed: list[str] = field(default_factory=list)
+    reload: bool = False
 
 
-Message = Posted | JobReport | PupStarted | Request
+Message = Posted | JobReport | PupStarted | TeamChanged | Request
 
 _REPORT = "workflow_id job_id attempt refs cost_usd"
-formats.declare(Posted, "workflow_id artefact attachments begins")
+formats.declare(Intent, "allowed after land_on group children")
+formats.declare(Posted, "workflow_id artefact attachments begins", optional="intent")
 formats.declare(JobStarted, f"{_REPORT} pup")
 formats.declare(JobInterrupted, f"{_REPORT} crashed", optional="outage")
 formats.declare(Result, "type structural_type payload summary")
@@ -123,9 +158,15 @@ formats.declare(
     JobFinished,
     f"{_REPORT} status failure base start seconds details bid result writer commit tree "
     "payload_commit differs_from_base objection branch warning",
+    optional="tasks",
 )
 formats.declare(PupStarted, "pup")
-formats.declare(Request, "workflow_id request_id action by text question_id usd minutes")
+formats.declare(
+    Request,
+    "workflow_id request_id action by text question_id usd minutes",
+    optional="others gate branch allowed reload",
+)
+formats.declare(TeamChanged, "")
 _KINDS: Mapping[type[Message], str] = {
     Posted: "posted",
     JobStarted: "job_started",
@@ -133,6 +174,7 @@ _KINDS: Mapping[type[Message], str] = {
     JobFinished: "job_finished",
     PupStarted: "pup_started",
     Request: "request",
+    TeamChanged: "team_changed",
 }
 _TYPES = {kind: message_type for message_type, kind in _KINDS.items()}
 

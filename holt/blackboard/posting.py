@@ -7,21 +7,25 @@ from collections.abc import Sequence
 
 from holt.blackboard import codec
 from holt.blackboard.connection import Connection, Transaction
-from holt.blackboard.messages import Posted
+from holt.blackboard.messages import Intent, Posted
 from holt.blackboard.records import Artefact, Workflow, now_ms
 from holt.errors import HoltError
 from holt.text import first_line, readable
 
 
 def post_goal(
-    connection: Connection, goal: Artefact, workflow: Workflow, attachments: Sequence[Artefact] = ()
+    connection: Connection,
+    goal: Artefact,
+    workflow: Workflow,
+    attachments: Sequence[Artefact] = (),
+    intent: Intent | None = None,
 ) -> str:
     """Begin a workflow. Attachments get no claim, and are in the context of all its jobs."""
     transaction = connection.transaction()
     transaction.add_workflow(workflow)
     for artefact in (goal, *attachments):
         transaction.add_artefact(artefact, workflow.id)
-    return _hand_over(transaction, workflow.id, goal, attachments, begins=workflow)
+    return _hand_over(transaction, workflow.id, goal, attachments, workflow, intent)
 
 
 def post(connection: Connection, artefact: Artefact) -> str:
@@ -84,12 +88,19 @@ def _hand_over(
     artefact: Artefact,
     attachments: Sequence[Artefact] = (),
     begins: Workflow | None = None,
+    intent: Intent | None = None,
 ) -> str:
     """Tell the orchestrator of new artefacts, and commit. Return the event cursor."""
     posted = [dataclasses.replace(each, payload="") for each in (artefact, *attachments)]
     record = json.dumps(codec.encode(begins)) if begins else None
     transaction.send(
-        Posted(workflow_id=workflow_id, artefact=posted[0], attachments=posted[1:], begins=record)
+        Posted(
+            workflow_id=workflow_id,
+            artefact=posted[0],
+            attachments=posted[1:],
+            begins=record,
+            intent=intent,
+        )
     )
     transaction.announce(workflow_id, [("artefact_created", {"id": it.id}) for it in posted])
     return str(transaction.commit())

@@ -11,6 +11,9 @@ STRUCTURAL_TYPES = ("Standard", "Review", "Question", "Answer", "Failure", "Term
 GOAL = "GoalDefined"
 CODE_COMMIT = "CodeCommit"
 ISSUE = "GitHubIssue"  # an attachment whose JSON has the `ref` and `title` of the goal's issue
+SPLIT_REQUEST = "SplitRequest"  # what a planner is asked with
+TASKS = "Tasks"  # its answer
+TASK_CONTEXT = "TaskContext"  # what a task is told of the others
 APPROVAL_REQUEST = "ApprovalRequest"
 USER = "user"
 ORCHESTRATOR = "orchestrator"
@@ -115,7 +118,8 @@ class Workflow:
     `base` is the commit that work starts from: empty in a repository with no commit, and None
     until the first job if the goal was not set by `forage`. `head` is the user's HEAD, which
     differs from `base` only when the base is a snapshot of uncommitted work. `base_branch` is
-    the branch that the goal was set on, if any.
+    the branch that the goal was set on, if any. `phase` says more exactly than `state` where it
+    stands. `parent_id` is the whole that a task or a contender belongs to.
     """
 
     id: str
@@ -133,6 +137,8 @@ class Workflow:
     created_at_ms: int = field(default_factory=now_ms)
     ended_at_ms: int | None = None
     base_branch: str = ""
+    phase: str = ""
+    parent_id: str | None = None
 
     @property
     def is_open(self) -> bool:

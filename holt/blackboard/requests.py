@@ -4,8 +4,6 @@ from dataclasses import dataclass
 
 from holt.blackboard.client import Blackboard
 from holt.blackboard.messages import Request
-from holt.blackboard.records import APPROVAL_REQUEST
-from holt.blackboard.state import JobKind
 from holt.errors import HoltError, NotFoundError
 from holt.text import readable
 
@@ -28,14 +26,17 @@ class Question:
 
 
 def open_questions(board: Blackboard, workflow_id: str | None = None) -> list[Question]:
-    """The questions that wait for a person, in one workflow or in all, oldest first."""
+    """The questions that wait for a person, in a workflow and its children, or in all."""
     found = []
-    for each in [workflow_id] if workflow_id else board._redis.smembers(board._keys.open_workflows):
-        asked = {node.id: (job, node) for job, node in board._state(each).open_questions()}
+    ids = [workflow_id] if workflow_id else list(board._redis.smembers(board._keys.open_workflows))
+    for each in ids:
+        state = board._state(each)
+        ids += [it.id for it in state.children if workflow_id and it.state == "waiting"]
+        asked = {node.id: (job, node) for job, node in state.open_questions()}
         for artefact in board._read_artefacts(list(asked)):
             job, node = asked[artefact.id]
-            approval = job.kind is JobKind.REVIEW and node.type == APPROVAL_REQUEST
-            kind, commit = ("approval", node.commit) if approval else ("question", None)
+            approval = state.asks_approval(job)
+            kind, commit = ("approval", node.commit or None) if approval else ("question", None)
             question = Question(node.id, each, node.role, readable(artefact.payload), kind, commit)
             found.append((artefact.created_at_ms, question))
     return [question for _, question in sorted(found, key=lambda pair: pair[0])]
@@ -45,7 +46,7 @@ def find_question(board: Blackboard, prefix: str) -> Question:
     """An open question by its ID, or by its workflow's if that has only one."""
     full_id, workflow_id = board._resolve(prefix, "question")
     candidates = open_questions(board, workflow_id)
-    matches = [it for it in candidates if full_id in (it.id, it.workflow_id)]
+    matches = [it for it in candidates if full_id in (it.id, workflow_id)]
     if len(matches) == 1:
         return matches[0]
     see = "See what is open:\n  holt questions"
@@ -56,19 +57,21 @@ def find_question(board: Blackboard, prefix: str) -> Question:
     )
 
 
-def send_request(board: Blackboard, request: Request) -> str:
-    """Have the orchestrator do something. Return the event cursor from just before it did."""
-    cursor = board.cursor()
+def send_request(board: Blackboard, request: Request) -> tuple[dict[str, str], str]:
+    """Have the orchestrator do something.
+
+    Return why it refused, for each workflow that it did, and the event cursor from just before.
+    """
+    cursor, unanswered = board.cursor(), {request.workflow_id, *request.others}
+    refusals = {}
     board._connection.send(request)
     for event in board.events(cursor, timeout=REPLY_TIMEOUT):
         if event.name == "person_acted" and event.data["request_id"] == request.request_id:
-            if refusal := event.data["refusal"]:
-                raise HoltError(
-                    f"cannot {request.action} {(request.question_id or request.workflow_id)[:8]}",
-                    f"Nothing was changed: {refusal}.",
-                    f"See where it stands:\n  holt status {request.workflow_id[:8]}",
-                )
-            return cursor
+            if event.data["refusal"]:
+                refusals[event.workflow_id] = event.data["refusal"]
+            unanswered.discard(event.workflow_id)
+            if not unanswered:
+                return refusals, cursor
     raise HoltError(
         "the orchestrator did not reply",
         f"Your request to {request.action} is stored, and will be carried out when it is back.",

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-from holt.blackboard.records import Artefact, Claim, Workflow
+from holt.blackboard.records import APPROVAL_REQUEST, Artefact, Claim, Workflow
 
 OBJECTION = "objection"  # the `job_id` of a Review that holt wrote itself
 WAS_RUNNING = "it was still running when it was exported"  # the reason of such a workflow
@@ -20,16 +20,26 @@ class JobKind(enum.StrEnum):
     EXCLUSIVE = "exclusive"
     MERGE = "merge"
     DELIVER = "deliver"
+    PLAN = "plan"  # splitting a goal into tasks
+    JUDGE = "judge"  # choosing among contenders
+    ASK = "ask"  # holt's own question to a person, about doubts or a plan
+    COMBINE = "combine"  # merging the results that a workflow starts from
+    REBASE = "rebase"  # putting a result on the tip of the branch that it is to land on
+    PUSH = "push"  # moving that branch
+    WAKE = "wake"  # waiting for a provider's usage limit to end
 
     @property
     def is_work(self) -> bool:
-        """Whether an agent won it with a bid."""
-        return self in (JobKind.REVIEW, JobKind.CLAIM, JobKind.EXCLUSIVE)
+        """Whether an agent does it, and it is more than a bid."""
+        return self in _WORK
 
     @property
     def is_on_host(self) -> bool:
         """Whether holt does it itself, with no agent and no sandbox."""
         return self is not JobKind.BID and not self.is_work
+
+
+_WORK = {JobKind.REVIEW, JobKind.CLAIM, JobKind.EXCLUSIVE, JobKind.PLAN, JobKind.JUDGE}
 
 
 class JobState(enum.StrEnum):
@@ -118,6 +128,13 @@ class JobRecord:
     cost_usd: float | None = None
     billed_attempts: list[int] = field(default_factory=list)
     details: dict[str, Any] = field(default_factory=dict)
+    base: str | None = None  # what its work is measured against, if not the workflow's base
+    branch: str = ""  # the branch that the workflow is landing on
+    onto: str = ""  # the commit on top of which the tree that it pushes was gated
+    allowed: list[str] = field(default_factory=list)
+    conflicts: list[str] = field(default_factory=list)
+    doubts: list[dict[str, Any]] = field(default_factory=list)
+    contender: int = 0
 
     @property
     def is_open(self) -> bool:
@@ -139,6 +156,73 @@ class Candidate:
     artefact_id: str = ""
 
 
+class LandingStage(enum.StrEnum):
+    WANTED = "wanted"  # it joins the queue once it has a result
+    QUEUED = "queued"
+    LANDED = "landed"
+
+
+@dataclass(kw_only=True)
+class Landing:
+    """A workflow's entry in the merge queue of `branch`, and its present try.
+
+    The try is `commit`: the change on top of `onto`. That is the branch's tip or, if it
+    `is_speculative`, the try of the entry `ahead`. An entry that `is_apart` has had trouble, so
+    nobody builds on it. `final` is the commit with the receipt.
+    """
+
+    branch: str
+    stage: LandingStage = LandingStage.WANTED
+    is_apart: bool = False
+    is_speculative: bool = False
+    ahead: str = ""
+    job_id: str = ""
+    onto: str = ""
+    commit: str = ""
+    tree: str = ""
+    artefact_id: str = ""
+    final: str = ""
+
+
+@dataclass(kw_only=True)
+class Child:
+    """A task of a graph or a contender of a contest, as its parent sees it.
+
+    `goal` is emptied once it has a workflow, with `id`. `after` holds other children's keys.
+    """
+
+    key: str
+    goal: str = ""
+    after: list[str] = field(default_factory=list)
+    id: str = ""
+    title: str = ""
+    state: str = "running"
+    phase: str = "queued"
+    reason: str = ""
+    summary: str = ""
+
+
+@dataclass(kw_only=True)
+class Group:
+    """What a workflow with children keeps about them as a whole.
+
+    A graph's tasks land on `branch`, whose newest commit is `tip`, of `tree`, by `writer`. `taken`
+    is the commit or the contender that the parent took as its own work. `busy` lists the children
+    with a running job, and `seconds` is how long there was one before `busy_since_ms`.
+    """
+
+    is_contest: bool = False
+    is_approved: bool = False
+    branch: str = ""
+    tip: str = ""
+    tree: str = ""
+    writer: str = ""
+    taken: str | None = None
+    busy: list[str] = field(default_factory=list)
+    busy_since_ms: int = 0
+    seconds: float = 0
+
+
 @dataclass
 class WorkflowState:
     """One workflow with its artefacts, claims and jobs.
@@ -158,6 +242,27 @@ class WorkflowState:
     halted: dict[str, str] = field(default_factory=dict)
     renewals: int = 0
     joins: list[list[Any]] = field(default_factory=list)
+    #: Why a claim, or another part of it, waits for a person.
+    holds: dict[str, str] = field(default_factory=dict)
+    #: The claims whose gates `resume` has run again.
+    retried: list[str] = field(default_factory=list)
+    #: The protected paths that this goal may change.
+    allowed: list[str] = field(default_factory=list)
+    #: How many nodes there were when it last moved to a new base. Their work is in that base.
+    rebased_at: int = 0
+    #: The paths in which its writer was given conflict markers.
+    conflicts: list[str] = field(default_factory=list)
+    #: The workflows that it waits for, whether it still does, and those that wait for it.
+    after: list[str] = field(default_factory=list)
+    is_blocked: bool = False
+    watchers: list[str] = field(default_factory=list)
+    #: Artefacts of its parent's that each job is given.
+    inherited: list[str] = field(default_factory=list)
+    contender: int = 0
+    is_discarded: bool = False
+    landing: Landing | None = None
+    group: Group | None = None
+    children: list[Child] = field(default_factory=list)
 
     def jobs_of(self, claim: Claim) -> list[JobRecord]:
         """The jobs that count for a claim: those that no other has replaced."""
@@ -167,6 +272,16 @@ class WorkflowState:
     def open_questions(self) -> list[tuple[JobRecord, Node]]:
         waiting = (job for job in self.jobs.values() if job.state is JobState.WAITING)
         return [(job, self.nodes[job.question_id]) for job in waiting if job.question_id]
+
+    def asks_approval(self, job: JobRecord) -> bool:
+        """Whether a job's question takes `approve` or `reject`, and not an answer."""
+        can_ask = job.kind in (JobKind.REVIEW, JobKind.ASK)
+        return can_ask and self.nodes[job.question_id].type == APPROVAL_REQUEST
+
+    def pending(self, *kinds: JobKind) -> list[JobRecord]:
+        """The jobs that have not ended, of these kinds or of any."""
+        jobs = self.jobs.values()
+        return [job for job in jobs if job.is_pending and (not kinds or job.kind in kinds)]
 
     def verdicts(self) -> Iterator[tuple[JobRecord, Node]]:
         """The reviews that count: those that a granted reviewer's own job returned."""

@@ -52,7 +52,7 @@ def _phase_state(state: WorkflowState, claim: Claim) -> dict[str, Any] | str:
 
 
 def _mirror_queue(transaction: Transaction, job: JobRecord) -> None:
-    if job.kind.is_work:
+    if job.kind.is_work and job.claim_id:
         queue = transaction.keys.grant_queue(job.role)
         if job.state is JobState.QUEUED:
             transaction.do("ZADD", queue, job.queued_ms, job.claim_id)

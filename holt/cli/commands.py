@@ -47,6 +47,14 @@ class Command(command.Command):
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
         """Add the command's own flags."""
 
+    def check_columns(self, parsed_args: argparse.Namespace, columns: Sequence[str]) -> None:
+        """Refuse a `-c` that is not among these. Call it early if the work is slow or paid for."""
+        known = [name.lower().replace(" ", "_") for name in columns]
+        for name in parsed_args.columns:
+            if name.lower().strip().replace(" ", "_") not in known:
+                listed = f"The columns are {', '.join(columns)}."
+                raise UsageError(f"unknown column '{name}'", listed, "Pick one.")
+
     def get_description(self) -> str:
         return inspect.cleandoc(type(self).__doc__ or "")
 
@@ -89,14 +97,6 @@ def _fold_formatter_flags(parser: argparse.ArgumentParser, output: Any) -> None:
     output.description = textwrap.fill(f"Also {flags}.", 76, break_on_hyphens=False)
 
 
-def _check_columns(wanted: Sequence[str], columns: Sequence[str]) -> None:
-    known = [name.lower().replace(" ", "_") for name in columns]
-    if unknown := [name for name in wanted if name.lower().strip().replace(" ", "_") not in known]:
-        raise UsageError(
-            f"unknown column '{unknown[0]}'", f"The columns are {', '.join(columns)}.", "Pick one."
-        )
-
-
 def _fit_tables(formatter: Any) -> None:
     if hasattr(formatter, "_assign_max_widths"):
         formatter._assign_max_widths = tables.fit
@@ -105,15 +105,28 @@ def _fit_tables(formatter: Any) -> None:
 class ShowOne(Command, show.ShowOne):
     """A command that prints one record. `take_action` returns field names and their values."""
 
+    #: Set it in `take_action` to return rows in place of values: they then print as a list.
+    is_list = False
+
     def run(self, parsed_args: argparse.Namespace) -> int:
         return super().run(parsed_args) or self.exit_code
 
     def produce_output(
         self, parsed_args: argparse.Namespace, column_names: Sequence[str], data: Sequence[Any]
     ) -> int:
-        _check_columns(parsed_args.columns, column_names)
+        self.check_columns(parsed_args, column_names)
         _fit_tables(self.formatter)
-        return super().produce_output(parsed_args, column_names, self._safe(parsed_args, data))
+        rows = [self._safe(parsed_args, row) for row in (data if self.is_list else [data])]
+        if self.is_list and (emit_list := getattr(self.formatter, "emit_list", None)):
+            columns, selector = self._generate_columns_and_selector(parsed_args, column_names)
+            chosen = [
+                list(self._compress_iterable(it, selector)) if selector else it for it in rows
+            ]
+            emit_list(columns, chosen, self.app.stdout, parsed_args)
+            return 0
+        for row in rows:
+            super().produce_output(parsed_args, column_names, row)
+        return 0
 
 
 class Lister(Command, lister.Lister):
@@ -130,7 +143,7 @@ class Lister(Command, lister.Lister):
     def produce_output(
         self, parsed_args: argparse.Namespace, column_names: Sequence[str], data: Iterable[Any]
     ) -> int:
-        _check_columns(parsed_args.columns, column_names)
+        self.check_columns(parsed_args, column_names)
         _fit_tables(self.formatter)
         emit_one = getattr(self.formatter, "emit_one", None)
         if not (self.is_single and emit_one):

@@ -43,6 +43,8 @@ def load_config(root: Path, warn: Callable[[str], object] = lambda message: None
     named = list(entries.items())[: schema.MAX_AGENTS]
     agents = [_agent(file, name, entry or {}, sandbox) for name, entry in named]
     sandboxes = _sandbox_options(file, written.get("sandboxes"))
+    if judge := top.get("best_of", {}).get("judge"):
+        judge = file.check(v.one_of(*entries), judge, ("best_of", "judge"))
     file.raise_problems("Correct those lines, then check the file:\n  holt doctor")
     for warning in file.warnings:
         warn(warning)
@@ -59,6 +61,7 @@ def load_config(root: Path, warn: Callable[[str], object] = lambda message: None
             rebuild=top.get("rebuild"),
             setup_network=top.get("setup_network"),
             setup_logins=top.get("setup_logins"),
+            judge=judge,
             copy=top.get("copy"),
             mounts=top.get("mounts"),
             commit_message=top.get("commit", {}).get("message"),

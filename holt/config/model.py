@@ -4,8 +4,8 @@ import fnmatch
 import hashlib
 import json
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 from holt import formats
@@ -52,6 +52,15 @@ def fixed_bid(agent: Agent, artefact_type: str) -> str:
     return agent.bidding_strategy or "ignore"
 
 
+def planner_of(agents: Iterable[Agent], request_type: str) -> Agent | None:
+    """The agent that bids to work on a request to split a goal, else the first model."""
+    team = list(agents)
+    bidders = (
+        it for it in team if it.bids and fixed_bid(it, request_type) in ("claim", "exclusive")
+    )
+    return next(bidders, next((it for it in team if it.review_stage == MODEL_STAGE), None))
+
+
 def host_variables(agent: Agent) -> set[str]:
     """The names of the host's variables that an agent's `environment` draws on."""
     found = (_VARIABLE.findall(template) for template in agent.environment.values())
@@ -84,6 +93,8 @@ class Config:
     budget_minutes: float = 120
     max_review_iterations: int = 3
     max_jobs: int = 200
+    max_running_jobs: int | None = None  # None depends on the machine, and 0 is no limit
+    judge: str = ""
     bid_timeout: float = 30
     redis_image: str = "redis:7-alpine"
     orchestrator_base_image: str = "python:3.12-slim"
@@ -112,8 +123,18 @@ formats.declare(
     Config,
     "agents sandbox setup copy mounts protect budget_usd budget_minutes max_review_iterations "
     "max_jobs bid_timeout redis_image orchestrator_base_image",
-    optional="sandboxes rebuild setup_network setup_logins commit_message signoff",
+    optional="sandboxes rebuild setup_network setup_logins commit_message signoff "
+    "max_running_jobs judge",
 )
+
+
+def allowing(config: Config, paths: Sequence[str]) -> Config:
+    """The configuration for a goal that may change these protected paths."""
+    return (
+        replace(config, protect=[*config.protect, *(f"!{path}" for path in paths)])
+        if paths
+        else config
+    )
 
 
 def variables_of(agent: Agent, environ: Mapping[str, str]) -> dict[str, str]:

@@ -117,10 +117,12 @@ TOP: dict[Any, Any] = {
     "protect": v.texts,
     "commit": {"message": v.one_of("writer", "goal"), "signoff": v.boolean},
     "verify": {"require": v.texts, "allowed_signers": v.relative_path},
+    "best_of": {"judge": v.text},
     "budget": {"usd": v.dollars, "minutes": v.number},
     "orchestrator": {
         "max_review_iterations": v.count,
         "max_jobs": v.count,
+        "max_running_jobs": v.count,
         "bid_timeout": v.duration,
     },
     "services": {

@@ -1,10 +1,9 @@
-"""`up`, `down` and `destroy`, for any runtime."""
+"""`up`, `up --reload`, `down` and `destroy`, for any runtime."""
 
 import contextlib
 import dataclasses
 import hashlib
 import os
-from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from pathlib import Path
 
@@ -12,12 +11,14 @@ from holt import plugins
 from holt.blackboard.configs import Configs
 from holt.blackboard.connection import Connection
 from holt.blackboard.keys import FORMAT_VERSION
+from holt.blackboard.messages import TeamChanged
 from holt.blackboard.records import new_id, now_ms
-from holt.config.model import Config, host_variables
+from holt.config.model import Config
 from holt.containers import labels
 from holt.containers.engine import Unreachable
 from holt.errors import HoltError
 from holt.files import holt_home, locked, remove
+from holt.instances import team
 from holt.instances.instance import Instance, check_name, newer_format
 from holt.instances.naming import register
 from holt.instances.redis_server import free_ports
@@ -72,6 +73,32 @@ def up(
             raise
 
 
+def reload(instance: Instance, config: Config, say: Say) -> Instance:
+    """Have a running instance use this configuration for new goals. No job is stopped."""
+    with _one_at_a_time(instance.workspace):
+        team.check_paths(instance.workspace, config)
+        team.check_variables(instance, config)
+        # Not as the instance, or clearing up would end its running jobs.
+        runner = JobRunner(Workspace(instance.workspace), instance._folder, f"reload-{new_id()}")
+        try:
+            facts = team.prepare(runner, config, say)
+        finally:
+            runner.reap()
+        in_use = {*instance._sandboxes.split(), *(it.sandbox for it in config.agents.values())}
+        instance = dataclasses.replace(
+            instance,
+            _sandboxes=" ".join(sorted(in_use)),
+            _sandbox_options={**instance._sandbox_options, **config.sandboxes},
+            _config_file_digest=file_digest(instance.workspace),
+        )
+        connection = instance._connect()
+        with connection.redis:
+            team.make_current(connection, config, facts)
+            connection.send(TeamChanged())
+        instance._save()
+        return instance
+
+
 def down(instance: Instance) -> None:
     with _one_at_a_time(instance.workspace):
         _stop(instance)
@@ -115,14 +142,14 @@ def _to_resume(root: Path, name: str | None, force: bool) -> Instance | None:
         raise HoltError(
             f"instance '{name}' is already running",
             "It reads holt.yml when it starts.",
-            here[name][0]._restart_steps("To load a change:"),
+            f"To load a change:\n  holt up --reload --name {name}",
         )
     if running and not force:
         raise HoltError(
             "workspace in use",
             f"Instance '{running[0]}' is already running for {root}.",
-            here[running[0]][0]._restart_steps("To load a change to holt.yml:")
-            + "\n\nTo run a second instance beside it:\n  holt up --force --name NAME",
+            "To load a change to holt.yml:\n  holt up --reload"
+            "\n\nTo run a second instance beside it:\n  holt up --force --name NAME",
         )
     if name:
         return here[name][0] if name in here else None
@@ -134,11 +161,11 @@ def _to_resume(root: Path, name: str | None, force: bool) -> Instance | None:
 
 def _start(instance: Instance, workspace: Workspace, config: Config, say: Say) -> Instance:
     runtime = runtime_of(instance)
-    check_paths(workspace.root, config)
+    team.check_paths(workspace.root, config)
     runtime.prepare(config, say)
     runner = JobRunner(workspace, instance._folder, instance._owner)
     try:
-        facts = {name: runner.prepare(agent, config, say) for name, agent in config.agents.items()}
+        facts = team.prepare(runner, config, say)
     finally:
         runner.reap()
     runner.store.import_commit(workspace.head())  # now, rather than while the first job waits
@@ -161,7 +188,8 @@ def _start(instance: Instance, workspace: Workspace, config: Config, say: Say) -
                 continue
             connection = instance._connect()
             with connection.redis:
-                _record_team(instance, connection, config, facts)
+                _check_stored(instance, connection)
+                team.make_current(connection, config, facts)
                 runtime.start_orchestrator(instance, config, host)
                 host.start_pups()
                 _wait_for_team(instance, connection, host)
@@ -177,22 +205,7 @@ def _wait_for_team(instance: Instance, connection: Connection, host: Supervision
     )
 
 
-def check_paths(root: Path, config: Config) -> None:
-    paths = {f"mounts: {mount}": root / Path(mount).expanduser() for mount in config.mounts}
-    for agent in config.agents.values():
-        paths[f"agents.{agent.name}.build.context"] = root / agent.build_context
-    if missing := [
-        f"{key}: {path} does not exist" for key, path in paths.items() if not path.exists()
-    ]:
-        raise HoltError("holt.yml names a missing folder", "\n".join(missing), "Correct holt.yml.")
-
-
-def _record_team(
-    instance: Instance,
-    connection: Connection,
-    config: Config,
-    facts: Mapping[str, Mapping[str, str]],
-) -> None:
+def _check_stored(instance: Instance, connection: Connection) -> None:
     stored_format = connection.redis.set(
         connection.keys.format, FORMAT_VERSION, nx=True
     ) or connection.redis.get(connection.keys.format)
@@ -207,15 +220,3 @@ def _record_team(
             "Unfinished work on this instance began with it set, and holt stores no secret.",
             f"Set it, then start again:\n  export {unset[0]}=...\n  holt up --name {instance.name}",
         )
-    used = {
-        name
-        for agent in config.agents.values()
-        for name in (
-            *host_variables(agent),
-            *plugins.load(plugins.DRIVERS, agent.driver).credentials,
-        )
-    }
-    configs.make_current(config, (name for name in used if os.environ.get(name)))
-    connection.redis.delete(connection.keys.agent_images)
-    if images := {role: known["image"] for role, known in facts.items() if "image" in known}:
-        connection.redis.hset(connection.keys.agent_images, mapping=images)

@@ -1,6 +1,6 @@
 """A job as it is asked for, and what comes back."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -32,6 +32,7 @@ class Job:
     output_dir: Path | None = None
     env: Mapping[str, str] = field(default_factory=dict)
     is_bid: bool = False
+    conflicts: Sequence[str] = ()  # the files in which its writer was given conflict markers
     base_branch: str = ""  # the user's branch that `base` was taken from, if known
 
     @property

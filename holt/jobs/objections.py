@@ -1,5 +1,6 @@
 """Holt's own reasons to send a writer's work back, before any gate sees it."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 
 from holt.globs import matching
@@ -7,6 +8,8 @@ from holt.jobs.job import Job
 from holt.workspace.store import Store
 
 _MOST_LISTED = 50
+_MARKER = re.compile(rb"^(?:[<>|]{7}(?=\s|$)|={7}(?=\r?$))", re.MULTILINE)
+_PROSE = (".md", ".rst", ".adoc")
 
 
 def to(job: Job, store: Store, commit: str, redacted: Mapping[str, Sequence[str]]) -> str:
@@ -14,10 +17,11 @@ def to(job: Job, store: Store, commit: str, redacted: Mapping[str, Sequence[str]
 
     `redacted` names the secrets that were taken out of each path.
     """
-    if commit == job.base or not (job.config.protect or redacted):
+    if commit == job.base or not (job.config.protect or redacted or job.conflicts):
         return ""
     leaks = _leaks(store.changed_paths(job.base, commit), redacted) if redacted else ""
-    reasons = (leaks, _protected(protected_paths(store, job.base, commit, job.config.protect)))
+    protected = _protected(protected_paths(store, job.base, commit, job.config.protect))
+    reasons = (leaks, protected, _markers(job, store, commit))
     return "\n\n".join(reason for reason in reasons if reason)
 
 
@@ -47,6 +51,23 @@ def _protected(touched: Sequence[str]) -> str:
     return (
         f"The change touches paths that holt.yml protects: {_listed(touched)}\n"
         "Restore them to how they were when the work began, and reach the goal without them."
+    )
+
+
+def _markers(job: Job, store: Store, commit: str) -> str:
+    """Object to the markers of a conflict that are still there."""
+
+    def count(path: str, at: str) -> int:
+        text = store.git.run("cat-file", "blob", f"{store.tree_of(at)}:{path}", check=False).stdout
+        # In prose, a row of equals signs underlines a heading.
+        return sum(it != b"=======" or not path.endswith(_PROSE) for it in _MARKER.findall(text))
+
+    left = [path for path in job.conflicts if count(path, commit) > count(path, job.base)]
+    if not left:
+        return ""
+    return (
+        f"The change still has conflict markers: {_listed(left)}\n"
+        "Resolve each conflict, and remove its lines of <<<<<<<, ======= and >>>>>>>."
     )
 
 

@@ -1,6 +1,7 @@
 """The one way to run a job: lay a checkout, let the driver work in it, and keep what it made."""
 
 import contextlib
+import copy
 import dataclasses
 import json
 import logging
@@ -60,6 +61,14 @@ class JobRunner:
         self._site = Site(owner=owner, workspace=root, hidden=hidden)
         self._sandboxes: dict[str, Sandbox] = {}
         self._lock = threading.Lock()
+
+    def apart(self, folder: Path) -> "JobRunner":
+        """A runner with a store of its own, so that its jobs cannot read this one's work."""
+        other = copy.copy(self)
+        other.store = Store(folder / "store.git", self.store.workspace)
+        other.checkouts = CheckoutPool(folder / "checkouts", other.store)
+        other._views = Views(other.store)
+        return other
 
     def sandbox(self, name: str, config: Config) -> Sandbox:
         """The one object for a sandbox with the settings that this configuration gives it."""

@@ -9,12 +9,14 @@ import redis
 from holt.blackboard import messages
 from holt.blackboard.configs import Configs
 from holt.blackboard.connection import Connection, Transaction
-from holt.blackboard.messages import Message, PupStarted
+from holt.blackboard.messages import Message, PupStarted, Request, TeamChanged
 from holt.blackboard.queue import Entry, consume
 from holt.blackboard.records import new_id, now_ms
+from holt.blackboard.state import WorkflowState
+from holt.config.model import Config
 from holt.orchestrator import rules
 from holt.orchestrator.cache import StateCache
-from holt.orchestrator.rules.turn import Turn
+from holt.orchestrator.rules.turn import World
 
 LOG = logging.getLogger(__name__)
 
@@ -90,7 +92,9 @@ class Orchestrator:
         return transaction
 
     def _apply(self, transaction: Transaction, message: Message, *, is_alone: bool) -> None:
-        if not isinstance(message, PupStarted):
+        if isinstance(message, TeamChanged):
+            self._read_team()
+        elif not isinstance(message, PupStarted):
             self._step(transaction, message.workflow_id, message)
         elif message.pup != self._pup:  # a repeat would send it every queued job again
             self._greet(transaction, message, is_alone)
@@ -115,9 +119,15 @@ class Orchestrator:
                 LOG.warning("left the malformed workflow %s as it is: %s", workflow_id, error)
 
     def _step(self, transaction: Transaction, workflow_id: str, message: Message) -> None:
+        world = World(now_ms(), new_id, self._load, self._team, self._cache.queues, self._images)
+        others = message.others if isinstance(message, Request) else []
+        rules.step(world, [workflow_id, *others], message)
+        self._cache.write(transaction, world, self._pup)
+
+    def _load(self, workflow_id: str) -> tuple[WorkflowState, Config]:
         state = self._cache.state(workflow_id)
         state.workflow.config_digest = state.workflow.config_digest or self._config_digest
-        config = self._configs[state.workflow.config_digest]
-        turn = Turn(state, config, now_ms(), new_id, self._images)
-        rules.step(turn, message)
-        self._cache.write(transaction, turn, self._pup)
+        return state, self._configs[state.workflow.config_digest]
+
+    def _team(self) -> tuple[str, Config]:
+        return self._config_digest, self._configs[self._config_digest]

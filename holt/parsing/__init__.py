@@ -1,1 +1,1 @@
-"""Private. The YAML that users write: where holt.yml is, the reader, validators, run specs."""
+"""Private. The YAML that users write: where holt.yml is, the reader, validators, specs, tasks."""

@@ -99,7 +99,11 @@ _REWORDED = {
 
 
 def read_yaml(path: Path) -> YamlFile:
-    raw = read_up_to(path, MAX_BYTES, path.name)
+    return parse_yaml(read_up_to(path, MAX_BYTES, path.name), path)
+
+
+def parse_yaml(raw: bytes, path: Path) -> YamlFile:
+    """Read YAML that came from elsewhere than a file. Errors call it by the name of `path`."""
     if len(raw) > MAX_BYTES:
         raise _too_big(path, f"It is larger than {MAX_BYTES // 1024} KiB.")
     document = YamlFile(path)

@@ -23,22 +23,30 @@ from holt.blackboard.records import new_id, now_ms
 from holt.blackboard.state import JobKind
 from holt.config.model import Config
 from holt.config.secrets import Secrets
-from holt.errors import OUTAGE_DELAYS
 from holt.instances.instance import Instance
 from holt.jobs.outcome import Outcome
 from holt.jobs.pool import JobPool
 from holt.jobs.process import Stop
-from holt.jobs.runner import JobRunner, failure_from
-from holt.pup import host_jobs
+from holt.jobs.runner import failure_from
+from holt.pup import host_jobs, landing_jobs
 from holt.pup.agent_jobs import AgentJobs
 from holt.pup.disk_space import DiskSpace
 from holt.pup.journal import Journal
 from holt.pup.order import Order
 from holt.pup.pending_refs import PendingRefs
-from holt.workspace.repository import Workspace
+from holt.pup.runners import Runners
 
 _BIDS_AT_ONCE = 16  # for each role, so that a script that hangs holds up only its own claim
-_HOST_JOBS = {JobKind.MERGE: host_jobs.merge, JobKind.DELIVER: host_jobs.deliver}
+_TIMERS_AT_ONCE = 1000
+_CLOCK_CHECK = 30  # seconds; a long wait would not count the time that a laptop sleeps
+_HOST_JOBS = {
+    JobKind.MERGE: host_jobs.merge,
+    JobKind.DELIVER: host_jobs.deliver,
+    JobKind.COMBINE: host_jobs.combine,
+    JobKind.WAKE: host_jobs.wake,
+    JobKind.REBASE: landing_jobs.rebase,
+    JobKind.PUSH: landing_jobs.push,
+}
 _SHUTDOWN = "the instance is stopping"
 LOG = logging.getLogger(__name__)
 
@@ -49,13 +57,14 @@ class Dispatcher:
         self._connection = connection
         self._board = Blackboard(connection)
         self._configs = Configs(connection)
-        self._runner = JobRunner(Workspace(instance.workspace), instance._folder, instance._owner)
-        self._work = AgentJobs(instance, self._board, self._runner)
-        self._journal = Journal(instance._folder / "journal", self._runner, self._config_of)
-        self._pending_refs = PendingRefs(instance._folder / "stranded", self._runner.store)
+        self._runners = runners = Runners(instance)
+        self._runner = runners.main
+        self._work = AgentJobs(instance, self._board, runners)
+        self._journal = Journal(instance._folder / "journal", runners, self._config_of)
+        self._pending_refs = PendingRefs(instance._folder / "stranded", runners)
         self._disk = DiskSpace(instance)
         self._pool = JobPool()
-        self._team = through_outages(lambda: self._configs[self._configs.current_digest()])
+        through_outages(self._read_team)
         self._stopping = Stop()
         self._unacknowledged: set[str] = set()
 
@@ -75,6 +84,8 @@ class Dispatcher:
     def follow_orders(self) -> None:
         stream = self._connection.keys.work
         for batch in consume(self._connection, stream):
+            if batch:
+                self._read_team()  # `up --reload` may have changed it
             for entry_id, text in batch:
                 # An entry comes again if its acknowledgement was lost; its job must not.
                 if entry_id not in self._unacknowledged:
@@ -92,6 +103,11 @@ class Dispatcher:
         self._pool.close(_SHUTDOWN)
         self._pool.wait()
         self._runner.reap()
+
+    def _read_team(self) -> None:
+        self._team = self._configs[self._configs.current_digest()]
+        limit = self._team.max_running_jobs
+        self._pool.limit = max(8, 2 * (os.cpu_count() or 1)) if limit is None else limit
 
     def _config_of(self, digest: str) -> Config:
         return through_outages(lambda: self._configs[digest])
@@ -117,19 +133,24 @@ class Dispatcher:
             order.name,
             functools.partial(self._carry_out, order, config),
             order.stop,
-            lane=(order.job.role, order.job.kind is JobKind.BID),
+            lane=(order.job.role, order.job.kind.is_work or order.job.kind),
             width=self._width(order, config),
+            rank=(_starts_work(order), order.workflow.created_at_ms),
+            is_bounded=order.job.kind.is_work,
         )
 
     def _width(self, order: Order, config: Config) -> int:
         """How many jobs of this role and kind may run at once."""
         if order.job.kind is JobKind.BID:
             return _BIDS_AT_ONCE
+        if order.job.kind is JobKind.WAKE:
+            return _TIMERS_AT_ONCE
         agent = self._team.agents.get(order.job.role) or config.agents.get(order.job.role)
         return agent.max_concurrent if agent else 1
 
     def _carry_out(self, order: Order, config: Config) -> None:
-        order.stop.wait(min((order.job.not_before_ms - now_ms()) / 1000, max(OUTAGE_DELAYS)))
+        while (left_ms := order.job.not_before_ms - now_ms()) > 0 and not order.stop.reason:
+            order.stop.wait(min(left_ms / 1000, _CLOCK_CHECK))
         self._disk.wait(order.stop)
         self._pending_refs.export_refs()
         if not order.stop.reason:
@@ -140,7 +161,9 @@ class Dispatcher:
         report: JobReport
         try:
             if host_job := _HOST_JOBS.get(order.job.kind):
-                report = host_job(order, self._board, self._runner.store, config)
+                report = host_job(
+                    order, self._board, self._runners.of(order.job.contender).store, config
+                )
             else:
                 on_checkout = functools.partial(self._journal.writing_in, order)
                 report = self._work.run(order, config, on_checkout)
@@ -180,6 +203,11 @@ class Dispatcher:
             self._connection.send(message)
 
         through_outages(send)
+
+
+def _starts_work(order: Order) -> bool:
+    """Whether a job begins something new. Reviews and reworks finish work, and go first."""
+    return order.job.kind not in (JobKind.REVIEW, JobKind.JUDGE) and not order.job.feedback_ids
 
 
 def _has_failed(report: JobReport) -> bool:

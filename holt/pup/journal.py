@@ -12,18 +12,18 @@ from holt.blackboard.messages import JobInterrupted, JobReport
 from holt.config.model import Config
 from holt.errors import HoltError
 from holt.files import private_folder, write_atomically
-from holt.jobs.runner import JobRunner
 from holt.pup.order import Order
+from holt.pup.runners import Runners
 from holt.workspace.checkout import Checkout
 
 LOG = logging.getLogger(__name__)
 
 
 class Journal:
-    def __init__(self, folder: Path, runner: JobRunner, config_of: Callable[[str], Config]) -> None:
+    def __init__(self, folder: Path, runners: Runners, config_of: Callable[[str], Config]) -> None:
         self._config_of = config_of
         self._folder = private_folder(folder)
-        self._runner = runner
+        self._runners = runners
         self._writing: dict[str, dict[str, Any]] = {}
 
     def writing_in(self, order: Order, checkout: Checkout) -> None:
@@ -34,6 +34,7 @@ class Journal:
             "start": checkout.start,
             "ref": order.ref,
             "role": order.job.role,
+            "contender": order.job.contender,
             "config": order.workflow.config_digest,
         }
         self._write(order, entry)
@@ -78,14 +79,15 @@ class Journal:
             path.unlink()
 
     def _salvage(self, entry: dict[str, Any]) -> list[str]:
-        store, ref = self._runner.store, entry["ref"]
+        runner = self._runners.of(entry.get("contender", 0))
+        store, ref = runner.store, entry["ref"]
         if not store.resolve(ref):
-            checkout = self._runner.checkouts.at(entry["checkout"])
+            checkout = runner.checkouts.at(entry["checkout"])
             if checkout.start != entry["start"]:
                 return []  # the job had ended with no change, and another has been there since
             try:
                 config = self._config_of(entry["config"])
-                commit = self._runner.salvage(checkout, entry["role"], config)
+                commit = runner.salvage(checkout, entry["role"], config)
                 if commit == checkout.start:
                     return []
                 store.keep(ref, commit)

@@ -8,7 +8,7 @@ from urllib.parse import quote, unquote
 
 from holt.errors import HoltError
 from holt.files import private_folder
-from holt.workspace.store import Store
+from holt.pup.runners import Runners
 
 LOG = logging.getLogger(__name__)
 
@@ -19,9 +19,9 @@ class PendingRefs:
     Each is an empty file, named after the ref, so that a restart forgets none.
     """
 
-    def __init__(self, folder: Path, store: Store) -> None:
+    def __init__(self, folder: Path, runners: Runners) -> None:
         self._folder = folder
-        self._store = store
+        self._runners = runners
 
     def add(self, refs: Iterable[str]) -> None:
         with contextlib.suppress(OSError):
@@ -32,9 +32,9 @@ class PendingRefs:
         for note in self._folder.glob("*"):
             ref = unquote(note.name)
             try:
-                if self._store.resolve(ref):
-                    self._store.export_refs(ref)
+                if store := self._runners.store_with(ref):
+                    store.export_refs(ref)
                 note.unlink(missing_ok=True)
             except (HoltError, OSError) as error:
-                LOG.warning("%s is still only in %s: %s", ref, self._store.path, error)
+                LOG.warning("%s is still only in %s: %s", ref, self._folder.parent, error)
                 return

@@ -1,9 +1,12 @@
 """The commit that holds a workflow's result: its message, its author and its receipt."""
 
 from collections.abc import Mapping
+from typing import Any
 
 from holt.blackboard.client import Blackboard
 from holt.blackboard.daemon import through_outages
+from holt.blackboard.records import Artefact
+from holt.blackboard.state import WorkflowState
 from holt.config.model import Config
 from holt.git.command import users_identity
 from holt.pup.commit_message import message_of
@@ -19,20 +22,14 @@ def commit_with_receipt(
 ) -> tuple[str, str]:
     """Commit the tree of the job's `start` on `parent`, with a receipt; also any warning."""
     workflow, git = order.workflow, store.workspace._git
-    state = through_outages(lambda: board._state(workflow.id))
-    artefacts = through_outages(lambda: board._read_artefacts(list(state.nodes)))
+    state, artefacts = through_outages(lambda: _record(board, workflow.id))
     for commit in (parent, order.job.start):
         store.ensure(commit)
     tree = store.tree_of(order.job.start)
     goal = "".join(readable(it.payload) for it in artefacts if it.id == workflow.id)
     message = message_of(state, goal, config, store)
-    issuer = Issuer(
-        git,
-        {**claims.of_workflow(state, artefacts, config, tree), "message": message.source},
-        base=parent,
-        base_tree=store.tree_of(parent),
-        at_ms=order.job.queued_ms,
-    )
+    claimed = {**_claims(board, state, artefacts, config, tree), "message": message.source}
+    issuer = _issuer(order, store, claimed, parent)
     identity = {**users_identity(git), **dates_of(order)}
     user = f"{identity['GIT_AUTHOR_NAME']} <{identity['GIT_AUTHOR_EMAIL']}>"
     writers = dict.fromkeys(node.role for node in state.nodes.values() if node.wrote)
@@ -45,6 +42,35 @@ def commit_with_receipt(
     commit, warning = _commit(store, tree, parent, text, identity)
     issuer.attach(commit, identity)
     return commit, ". ".join(filter(None, (warning, issuer.warning)))
+
+
+def receipt_for_whole(
+    order: Order, board: Blackboard, store: Store, config: Config, commit: str
+) -> str:
+    """Attach to a graph's tree the receipt of all its commits together. Return any warning."""
+    state, artefacts = through_outages(lambda: _record(board, order.workflow.id))
+    tree, base = store.tree_of(commit), order.workflow.base or ""
+    store.ensure(base)
+    issuer = _issuer(order, store, _claims(board, state, artefacts, config, tree), base)
+    issuer.attach(commit, {**users_identity(store.workspace._git), **dates_of(order)}, note_on=tree)
+    return issuer.warning
+
+
+def _record(board: Blackboard, workflow_id: str) -> tuple[WorkflowState, list[Artefact]]:
+    state = board._state(workflow_id)
+    return state, board._read_artefacts(list(state.nodes))
+
+
+def _claims(
+    board: Blackboard, state: WorkflowState, artefacts: list[Artefact], config: Config, tree: str
+) -> dict[str, Any]:
+    children = through_outages(lambda: [board._state(child.id) for child in state.children])
+    return claims.of_workflow(state, artefacts, config, tree, children)
+
+
+def _issuer(order: Order, store: Store, claimed: Mapping[str, Any], base: str) -> Issuer:
+    git, at_ms = store.workspace._git, order.job.queued_ms
+    return Issuer(git, claimed, base=base, base_tree=store.tree_of(base), at_ms=at_ms)
 
 
 def _commit(

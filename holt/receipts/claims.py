@@ -14,7 +14,11 @@ from holt.text import to_bytes
 
 
 def of_workflow(
-    state: WorkflowState, artefacts: list[Artefact], config: Config, tree: str
+    state: WorkflowState,
+    artefacts: list[Artefact],
+    config: Config,
+    tree: str,
+    children: Iterable[WorkflowState] = (),
 ) -> dict[str, Any]:
     """The claims about one tree. They cannot name the commit, whose message holds their digest."""
     workflow = state.workflow
@@ -30,7 +34,7 @@ def of_workflow(
         "goal": goal_of(workflow.title, goal),
         "tree": tree,
         "config": f"sha256:{workflow.config_digest}",
-        "agents": agents_of(spend_of(state)),
+        "agents": agents_of(spend_of(*children, state)),
         "gates": [
             {
                 **gates.entry(job.role, config, job.details, approves=review.approves, tree=tree),
@@ -50,6 +54,7 @@ def of_workflow(
             if "decided_by" in job.details
             and gates.verdict_of(review.approves, job.details) == gates.PASSED
         ],
+        "allowed": list(state.allowed),
         "cost_usd": workflow.cost_usd,
         "artefacts": {"count": len(artefacts), "chain": chain_digest(artefacts)},
     }

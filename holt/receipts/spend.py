@@ -23,10 +23,10 @@ class Spend:
     details: dict[str, Any]
 
 
-def spend_of(state: WorkflowState) -> list[Spend]:
+def spend_of(*states: WorkflowState) -> list[Spend]:
     """The spend of each agent that has worked. A job that never started does not count."""
     jobs: dict[str, list[JobRecord]] = defaultdict(list)
-    for job in state.jobs.values():
+    for job in (job for state in states for job in state.jobs.values()):
         if job.cost_usd is not None or (job.kind.is_work and job.started_ms):
             jobs[job.role].append(job)
     return [_total(role, own) for role, own in jobs.items()]

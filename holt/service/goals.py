@@ -8,7 +8,8 @@ from holt.blackboard.posting import post_goal, title_of
 from holt.blackboard.records import GOAL, Artefact, Workflow
 from holt.errors import HoltError, UsageError
 from holt.instances.runtimes import runtime_of
-from holt.service import texts
+from holt.service import approaches, texts
+from holt.service.approaches import Approach
 from holt.service.base import Service
 from holt.service.bases import Base
 from holt.text import to_bytes
@@ -24,6 +25,7 @@ class Goal:
     attachments: Sequence[Artefact] = ()
     budget_usd: float | None = None
     budget_minutes: float | None = None
+    approach: Approach = dataclasses.field(default_factory=Approach)
 
 
 def start(service: Service, goal: Goal, base: Base) -> tuple[Workflow, str]:
@@ -31,9 +33,11 @@ def start(service: Service, goal: Goal, base: Base) -> tuple[Workflow, str]:
     texts.checked_goal(to_bytes(goal.text))
     if not all(0 <= (it or 0) < 1e9 for it in (goal.budget_usd, goal.budget_minutes)):
         raise UsageError("invalid budget", "A budget is a number, 0 or more.", "0 is no limit.")
+    approaches.check(service, goal.approach, base)
     texts.warn_unless_unicode(service, goal.text)
     given = [goal.text, *(it.payload for it in goal.attachments)]
     text, *payloads = texts.without_secrets(service, given)
+    intent, needed = approaches.intent_of(service, goal.approach, base, text)
     artefact = Artefact(id=base.workflow_id, type=GOAL, payload=text)
     attachments = [
         dataclasses.replace(it, payload=payload, created_at_ms=artefact.created_at_ms)
@@ -45,18 +49,25 @@ def start(service: Service, goal: Goal, base: Base) -> tuple[Workflow, str]:
         base=base.commit,
         head=base.head,
         base_branch=base.branch,
+        phase="queued",
         budget_usd=goal.budget_usd,
         budget_minutes=goal.budget_minutes,
         created_at_ms=artefact.created_at_ms,
     )
-    return workflow, post_goal(service.board._connection, artefact, workflow, attachments)
+    connection = service.board._connection
+    return workflow, post_goal(connection, artefact, workflow, [*attachments, *needed], intent)
 
 
-def await_claim(service: Service, workflow_id: str, cursor: str) -> tuple[str, str]:
-    """Wait until the orchestrator has taken a goal up. Return its claim's ID and status."""
+def await_claim(service: Service, workflow_id: str, cursor: str) -> tuple[str | None, str | None]:
+    """Wait until the orchestrator has taken a goal up. Return its claim's ID and status.
+
+    A graph, a contest and a goal that comes after others begin with no claim.
+    """
     for event in service.board.events(cursor, timeout=CLAIM_TIMEOUT):
         if event.name == "claim_created" and event.data["artefact_id"] == workflow_id:
             return event.data["id"], event.data["status"]
+        if event.name == "goal_accepted" and event.workflow_id == workflow_id:
+            return None, None
     instance = service.instance
     log = runtime_of(instance).log_command(instance, "orchestrator")
     raise HoltError(

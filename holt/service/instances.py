@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from holt.instances.instance import Instance
-from holt.instances.resolver import STOPPED, uptime
+from holt.instances.resolver import RUNNING, STOPPED, uptime
 from holt.service.base import Service
 
 _DESTROYED = "Destroyed"
@@ -28,6 +28,19 @@ def up(service: Service, runtime: str = "auto", *, force: bool = False) -> Summa
     config, workspace, name = service.config, service.workspace, service.name
     instance = lifecycle.up(workspace, config, service.say, name=name, runtime=runtime, force=force)
     return _summary(instance, service.resolver.status(instance))
+
+
+def reload(service: Service) -> Summary:
+    """Load holt.yml into the running instance, for new goals. If none runs, start it."""
+    from holt.instances import lifecycle
+
+    here = service.resolver._in_workspace(service.workspace.root)
+    if not any(
+        service.resolver.status(it) == RUNNING for it in here if service.name in (None, it.name)
+    ):
+        return up(service)
+    instance = lifecycle.reload(service.instance, service.config, service.say)
+    return _summary(instance, RUNNING)
 
 
 def down(service: Service) -> Summary:

@@ -5,6 +5,7 @@ from holt.blackboard.records import CODE_COMMIT, ISSUE, now_ms
 from holt.blackboard.state import (
     CONFLICT,
     OBJECTION,
+    Child,
     JobKind,
     JobRecord,
     JobState,
@@ -17,6 +18,6 @@ from holt.receipts.spend import Spend, spend_of
 
 __all__ = [
     "CODE_COMMIT", "CONFLICT", "DEFAULT_OUT", "ISSUE", "LOG_LEVELS", "MODEL_STAGE", "OBJECTION",
-    "Action", "JobKind", "JobRecord", "JobState", "Node", "RunRequest", "Spend", "WorkflowState",
-    "now_ms", "spend_of",
+    "Action", "Child", "JobKind", "JobRecord", "JobState", "Node", "RunRequest", "Spend",
+    "WorkflowState", "now_ms", "spend_of",
 ]  # fmt: skip

@@ -1,5 +1,6 @@
 """What a workflow made: its diff and its receipt."""
 
+import dataclasses
 from pathlib import Path
 from typing import Any
 
@@ -7,6 +8,7 @@ from holt.blackboard.records import Workflow
 from holt.blackboard.state import WorkflowState
 from holt.errors import HoltError
 from holt.files import private_folder
+from holt.git.command import QUIET_FETCH
 from holt.receipts.notes import receipt_or_none
 from holt.service.base import Service
 from holt.workspace.delivery import diff_range
@@ -23,16 +25,33 @@ def diff(service: Service, prefix: str, form: str = "binary") -> bytes:
     named = [state.nodes[artefact_id]] if artefact_id in state.nodes else []
     asked = [question for _, question in state.open_questions()]
     commit = next((node.commit for node in (*named, *asked) if node.commit), "")
-    return diff_of(service, state.workflow, commit or result_of(state), form)
+    if not (commit or state.workflow.commit) and state.contender:  # one that lost to the gates
+        commit = next((it.commit for it in reversed(state.nodes.values()) if it.wrote), "")
+    workflow = state.workflow
+    if state.landing and commit and commit == state.landing.commit:
+        workflow = dataclasses.replace(workflow, base=state.landing.onto)
+    return diff_of(service, workflow, commit or result_of(state), form)
 
 
 def diff_of(service: Service, workflow: Workflow, commit: str, form: str = "text") -> bytes:
     """The change from a workflow's base to one of its commits."""
     git = service.project._git
-    ends = diff_range(git, workflow, commit)
+    fetch_back(service, commit)
+    # Landing may have moved the base since an early version was made.
+    base = workflow.base and (git.maybe("merge-base", workflow.base, commit) or workflow.base)
+    ends = diff_range(git, dataclasses.replace(workflow, base=base), commit)
     if form == "stat":
         return git.run("diff-tree", "-r", "--find-renames", "--stat", *ends).stdout
     return readable_patch(git, *ends, binary=form == "binary")
+
+
+def fetch_back(service: Service, commit: str) -> None:
+    """Copy a commit from holt's store if the user's repository lacks it, as after `discard`."""
+    git, folder = service.project._git, service.instance._folder
+    for store in (folder / "store.git", *folder.glob("contenders/*/store.git")):
+        if git.maybe("cat-file", "-e", commit) is not None:
+            return
+        git.maybe(*QUIET_FETCH, store, commit)
 
 
 def receipt(service: Service, workflow: Workflow) -> dict[str, Any] | None:

@@ -1,17 +1,18 @@
-"""A person's part in a workflow: replying to it, cancelling, resuming and revising."""
+"""A person's part in a workflow: replying to it, and stopping or continuing it."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from holt.blackboard import requests
 from holt.blackboard.messages import Action, Request
 from holt.blackboard.records import Workflow, new_id
 from holt.blackboard.requests import Question as Question
-from holt.errors import UsageError
+from holt.errors import HoltError, UsageError
 from holt.service.base import Service
 from holt.service.texts import checked_text, without_secrets
 from holt.text import to_bytes
 
-_WITH_TEXT = (Action.ANSWER, Action.REJECT, Action.REVISE)
+_WITH_TEXT = (Action.ANSWER, Action.REJECT, Action.REVISE, Action.WAIVE)
 
 
 def act(
@@ -21,15 +22,35 @@ def act(
 
     Return the workflow as it then stands, and the event cursor from just before.
     """
-    board = service.board
+    workflow_id = service.board.workflow(prefix).id
+    refusals, cursor = act_on_all(service, action, [workflow_id], text, **fields)
+    if refusals:
+        raise refused(action, workflow_id, refusals[workflow_id], fields.get("question_id", ""))
+    return service.board.workflow(workflow_id), cursor
+
+
+def act_on_all(
+    service: Service, action: Action, workflow_ids: Sequence[str], text: str = "", **fields: Any
+) -> tuple[dict[str, str], str]:
+    """Act on several workflows in one step. Return the refusals by ID, and the cursor before."""
+    if not workflow_ids:
+        return {}, service.board.cursor()
     if text or action in _WITH_TEXT:
         (text,) = without_secrets(service, [checked_text(to_bytes(text), "the text")])
-    workflow_id, by = board.workflow(prefix).id, service.project._user()
-    request = Request(
-        workflow_id=workflow_id, request_id=new_id(), action=action, by=by, text=text, **fields
+    first, *others = dict.fromkeys(workflow_ids)
+    about = {"request_id": new_id(), "action": action, "by": service.project._user(), **fields}
+    return requests.send_request(
+        service.board, Request(workflow_id=first, others=others, text=text, **about)
     )
-    cursor = requests.send_request(board, request)
-    return board.workflow(workflow_id), cursor
+
+
+def refused(action: Action, workflow_id: str, why: str, question_id: str = "") -> HoltError:
+    short = workflow_id[:8]
+    return HoltError(
+        f"cannot {action} {question_id[:8] or short}",
+        f"Nothing was changed: {why}.",
+        f"See where it stands:\n  holt status {short}",
+    )
 
 
 def questions(service: Service, workflow_id: str | None = None) -> list[Question]:

@@ -5,7 +5,7 @@ from holt.service.base import Service
 from holt.text import encoding_of, from_bytes, readable, to_bytes
 
 MAX_GOAL_BYTES = 4 * 1024 * 1024
-EXAMPLE = '--goal "Add a --json flag to the export command"'
+EXAMPLE = '"Add a --json flag to the export command"'
 
 
 def checked_goal(data: bytes) -> str:

@@ -7,16 +7,21 @@ from holt.git.command import NO_HOOKS, Git
 from holt.workspace.repository import Workspace
 
 
+def branch_for(git: Git, workflow_id: str) -> str:
+    # git cannot have both a branch `holt` and branches under `holt/`.
+    prefix = "holt-" if git.maybe("show-ref", "--verify", "refs/heads/holt") else "holt/"
+    return prefix + workflow_id[:8]
+
+
 def set_branch(workspace: Workspace, workflow: Workflow, commit: str) -> str:
     """Point the workflow's branch at `commit`, and return its name. Safe to repeat.
 
     A branch that the user has moved or checked out is theirs now, so the next name is taken.
     """
     git = workspace._git
-    # git cannot have both a branch `holt` and branches under `holt/`.
-    prefix = "holt-" if git.maybe("show-ref", "--verify", "refs/heads/holt") else "holt/"
+    usual = branch_for(git, workflow.id)
     for number in itertools.count(1):
-        branch = f"{prefix}{workflow.id[:8]}" + (f"-{number}" if number > 1 else "")
+        branch = usual + (f"-{number}" if number > 1 else "")
         ref = f"refs/heads/{branch}"
         listed = git("for-each-ref", "--format=%(objectname) %(worktreepath)", ref)
         current, _, checked_out_at = listed.partition(" ")

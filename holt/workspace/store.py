@@ -183,26 +183,35 @@ class Store:
             if not copy_commit(self.git, git, self.resolve(ref), ref, theirs):
                 git("-c", "fetch.fsckObjects=true", *QUIET_FETCH, self.path, f"+{ref}:{ref}")
 
+    def share(self, ref: str, commit: str) -> None:
+        """Keep a commit under a ref, here and in the user's repository. It needs no import then."""
+        self.keep(ref, commit)
+        self.export_refs(ref)
+        self.keep(f"refs/imported/{commit}", commit)
+
     def merge(self, commits: Sequence[str], identity: Mapping[str, str]) -> str:
         """One commit that holds all of `commits`. Raises `MergeConflict` if there is none."""
         independent = set(self.git("merge-base", "--independent", *commits).split())
         merged, *others = [commit for commit in commits if commit in independent]
         for other in others:
-            done = self.git.run(
-                *("merge-tree", "--write-tree", "--allow-unrelated-histories", "--name-only"),
-                *("--no-messages", "-z", merged, other),
-                check=False,
-            )
-            tree, *paths = os.fsdecode(done.stdout).split("\0")[:-1] or [""]
-            if not tree:
-                why = done.stderr.decode(errors="replace")[:500]
-                raise GitError(
-                    "cannot merge parallel work", why, "Merging needs git 2.38 or newer."
-                )
-            if done.returncode:
-                raise MergeConflict("merge conflict", ", ".join(paths[:20]))
+            tree, conflicts = self.merge_trees(merged, other)
+            if conflicts:
+                raise MergeConflict("merge conflict", ", ".join(conflicts[:20]))
             merged = self.commit(tree, [merged, other], "Merge accepted work", identity)
         return merged
+
+    def merge_trees(self, ours: str, theirs: str) -> tuple[str, list[str]]:
+        """The tree that merges two commits, with markers, and the paths that conflict."""
+        done = self.git.run(
+            *("merge-tree", "--write-tree", "--allow-unrelated-histories", "--name-only"),
+            *("--no-messages", "-z", ours, theirs),
+            check=False,
+        )
+        tree, *paths = os.fsdecode(done.stdout).split("\0")[:-1] or [""]
+        if not tree:
+            why = done.stderr.decode(errors="replace")[:500]
+            raise GitError("cannot merge the work", why, "Merging needs git 2.38 or newer.")
+        return tree, (paths or ["a renamed folder"]) if done.returncode else []
 
 
 class MergeConflict(HoltError):

@@ -47,6 +47,8 @@ class Forge(Lister):
         from holt_plugins.forge.plan import read_plan
 
         service = self.context.service()
+        columns = (*FIELDS, *(["words"] if parsed_args.dry_run else ["cost_usd", "reason"]))
+        self.check_columns(parsed_args, columns)
         flags = ("agent", "sandbox", "exhaustive", "max_total", "timeout", "out", "resume")
         request = pipeline.Request(
             root=project_root(service),
@@ -56,12 +58,10 @@ class Forge(Lister):
         forge = pipeline.Forge(service, read_plan(request.path), request)
         if parsed_args.dry_run:
             is_table = parsed_args.formatter == "table"
-            return (*FIELDS, "words"), [
-                (*_row(it), "planned", _words(it, is_table)) for it in forge.chosen
-            ]
+            return columns, [(*_row(it), "planned", _words(it, is_table)) for it in forge.chosen]
         forged = forge.run()
         self.exit_code = EXIT_FAILED if forged.has_failed else 0
-        return (*FIELDS, "cost_usd", "reason"), [
+        return columns, [
             (*_row(it), record.status, record.cost_usd, record.reason)
             for it, record in forged.tasks
         ]

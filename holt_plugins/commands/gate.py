@@ -47,6 +47,7 @@ class Gate(Lister):
     def take_action(self, parsed_args: Namespace) -> tuple[Sequence[str], Iterable[Sequence[Any]]]:
         from holt.service.gating import gate
 
+        self.check_columns(parsed_args, columns := ("gate", "verdict", "summary"))
         done = gate(
             self.context.service(),
             parsed_args.ref,
@@ -68,4 +69,4 @@ class Gate(Lister):
         elif done.exit_code == EXIT_WAITING:
             self.say("Read those lines. If they are honest, run this again with --accept-doubts.")
         rows = [(it.gate, it.verdict, it.summary) for it in done.verdicts]
-        return ("gate", "verdict", "summary"), rows
+        return columns, rows

@@ -20,7 +20,7 @@ def read_goal(parsed_args: Namespace) -> str:
     else:
         raise UsageError(
             "required flag --goal not provided",
-            "Say what you want done, with --goal TEXT or --goal-file FILE (- reads stdin).",
+            "Say what you want done, as TEXT or with --goal-file FILE (- reads stdin).",
             f"For example:\n  holt forage {EXAMPLE}\n\nAdd --wait to follow the work to its end.",
         )
     return checked_goal(data)
@@ -34,6 +34,16 @@ def read_text(argument: str, label: str = "TEXT") -> str:
 def add_budget_flags(parser: ArgumentParser, meaning: str) -> None:
     for flag, unit in (("--budget-usd", "N dollars"), ("--budget-minutes", "N minutes of work")):
         parser.add_argument(flag, type=_amount, metavar="N", help=meaning.format(unit))
+
+
+def add_allow_flag(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--allow",
+        action="append",
+        default=[],
+        metavar="PATH",
+        help="let it change this protected path (repeatable)",
+    )
 
 
 def _amount(text: str) -> float:

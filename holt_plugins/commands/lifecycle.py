@@ -5,8 +5,9 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from typing import Any
 
-from holt.api import Command, Instance, Lister, ShowOne, UsageError
+from holt.api import Command, Lister, ShowOne, UsageError
 from holt.service import instances
+from holt_plugins.views.terminal import confirms
 
 _FIELDS = tuple(field.name for field in dataclasses.fields(instances.Summary))
 _Record = tuple[Sequence[str], Sequence[Any]]
@@ -16,7 +17,7 @@ class Up(ShowOne):
     """Start this workspace's instance in the background, or resume it."""
 
     topic = "everyday commands"
-    examples = ("holt up", "holt up --name review-bot --runtime docker")
+    examples = ("holt up", "holt up --reload", "holt up --name review-bot --runtime docker")
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("-n", "--name", help="the instance's name (default: default-N)")
@@ -26,13 +27,20 @@ class Up(ShowOne):
             default="auto",
             help="where Redis and the orchestrator run (default: local if Redis is installed)",
         )
-        parser.add_argument(
+        way = parser.add_mutually_exclusive_group()
+        way.add_argument(
             "--force", action="store_true", help="start a second instance for this workspace"
+        )
+        way.add_argument(
+            "--reload", action="store_true", help="load a changed holt.yml, and stop no job"
         )
 
     def take_action(self, parsed_args: Namespace) -> _Record:
         service = self.context.service(parsed_args.name)
-        started = instances.up(service, parsed_args.runtime, force=parsed_args.force)
+        if parsed_args.reload:
+            started = instances.reload(service)
+        else:
+            started = instances.up(service, parsed_args.runtime, force=parsed_args.force)
         self.say(f"✓ Instance '{started.name}' is up, with {', '.join(service.config.agents)}")
         return _FIELDS, dataclasses.astuple(started)
 
@@ -65,7 +73,8 @@ class Destroy(ShowOne):
 
     def take_action(self, parsed_args: Namespace) -> _Record:
         instance = self.context.instance_for(parsed_args.name)
-        if not (parsed_args.yes or self._confirmed(instance)):
+        question = f"Delete instance '{instance.name}' and all its records?"
+        if not (parsed_args.yes or confirms(self, question)):
             raise UsageError(
                 "destroy needs confirmation",
                 f"It deletes every record of instance '{instance.name}'. Nothing was deleted.",
@@ -74,13 +83,6 @@ class Destroy(ShowOne):
         destroyed = instances.destroy(self.context.service(parsed_args.name))
         self.say(f"✓ Instance '{instance.name}' is destroyed")
         return _FIELDS, dataclasses.astuple(destroyed)
-
-    def _confirmed(self, instance: Instance) -> bool:
-        if not self.app.stdin.isatty():
-            return False
-        question = f"Delete instance '{instance.name}' and all its records? [y/N] "
-        print(question, end="", file=self.app.stderr, flush=True)
-        return self.app.stdin.readline().strip().lower() in ("y", "yes")
 
 
 class List(Lister):

@@ -56,6 +56,7 @@ class Run(ShowOne):
     def take_action(self, parsed_args: Namespace) -> tuple[Sequence[str], Sequence[Any]]:
         from holt.service import runs
 
+        self.check_columns(parsed_args, _FIELDS)
         request = RunRequest(
             goal=_goal(parsed_args),
             spec=parsed_args.spec,

@@ -50,6 +50,7 @@ class Solve(ShowOne):
         from holt_plugins.github.refs import parse_ref
         from holt_plugins.github.solving import Assignment
 
+        self.check_columns(parsed_args, _FIELDS)
         service = self.context.service()
         root = Workspace.find(users_folder(service)).root
         ref = parse_ref(parsed_args.ref, root, parsed_args.repo)

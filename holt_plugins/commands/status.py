@@ -1,20 +1,24 @@
 """`status`: where workflows stand."""
 
+import dataclasses
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 from holt.api import Lister, Workflow
-from holt.service import workflows
+from holt.service import advice, contests, inbox, workflows
 from holt.service.base import Service
-from holt.service.records import JobRecord, spend_of
+from holt.service.records import Child, JobRecord, now_ms, spend_of
 from holt_plugins.commands.filters import limit
-from holt_plugins.views import workflow_tree
+from holt_plugins.views import family, workflow_tree
 from holt_plugins.views.tables import shorten_ids
 
 FIELDS = ("workflow_id", "goal", "state", "branch", "commit", "cost_usd", "reason")
-_NARROW_FIELDS = ("workflow_id", "goal", "state", "cost_usd", "reason")
-_NARROW = 110  # below this, the branch and commit would leave no room for the goal and reason
+_PLACE_FIELDS = ("phase", "parent_id", "created_at_ms")
+_TABLE_FIELDS = (*FIELDS[:3], "phase", "age", *FIELDS[3:])
+_NARROW_FIELDS = ("workflow_id", "goal", "phase", "age", "cost_usd", "reason")
+_AGE_UNITS = ((86400, "d"), (3600, "h"), (60, "m"), (1, "s"))
+_NARROW = 130  # below this, the branch and commit would leave no room for the goal and reason
 _SPEND_FIELDS = ("agent", "jobs", "jobs_of_unknown_cost", "cost_usd", "is_estimate")
 
 
@@ -38,7 +42,7 @@ def workflow_row(service: Service, workflow: Workflow, *, whole: bool) -> list[A
 
 
 class Status(Lister):
-    """List the newest workflows, or draw one as a tree with its verdicts, spend and attempts."""
+    """List the workflows, with those that need you first, or draw one as a tree."""
 
     topic = "everyday commands"
     examples = ("holt status", "holt status 3f2a9c1e", "holt status 3f2a9c1e -f json")
@@ -57,29 +61,50 @@ class Status(Lister):
     def take_action(self, parsed_args: Namespace) -> tuple[Sequence[str], Iterable[Any]]:
         service = self._service = self.context.service(parsed_args.name)
         whole = parsed_args.formatter != "table"
-        if not parsed_args.id:
-            newest = workflows.newest(service, parsed_args.limit or None)
-            rows = [workflow_row(service, workflow, whole=whole) for workflow in newest]
-            if not rows:
-                self.say("There are no workflows yet. `holt forage` starts one.")
-            if not whole:
-                cost = FIELDS.index("cost_usd")
-                for row in rows:  # so that 9.00 sorts before 10.00
-                    row[cost] = row[cost].rjust(len("cost_usd"))
-            if not (whole or parsed_args.columns):
-                shorten_ids(rows, *map(FIELDS.index, ("workflow_id", "commit")))
-                if 0 < parsed_args.table_width < _NARROW:
-                    parsed_args.columns = _NARROW_FIELDS
-            return FIELDS, rows
+        if parsed_args.id:
+            return self._one(service, parsed_args.id, whole)
+        if whole:
+            found = inbox.with_phases(service, workflows.newest(service, parsed_args.limit or None))
+        else:
+            found = inbox.by_urgency(service, parsed_args.limit or None)
+        if not found:
+            self.say("There are no workflows yet. `holt forage` starts one.")
+        columns = (*FIELDS, *_PLACE_FIELDS)
+        rows = [[*workflow_row(service, it, whole=whole), *_place(it)] for it in found]
+        if whole:
+            return columns, rows
+        for row in rows:  # so that 9.00 sorts before 10.00
+            row[columns.index("cost_usd")] = row[columns.index("cost_usd")].rjust(len("cost_usd"))
+        records = [
+            dict(zip(columns, row, strict=True)) | {"age": _age(it)}
+            for row, it in zip(rows, found, strict=True)
+        ]
+        shown = (*columns, "age") if parsed_args.columns else _TABLE_FIELDS
+        rows = [[record[name] for name in shown] for record in records]
+        if not parsed_args.columns:
+            shorten_ids(rows, *map(shown.index, ("workflow_id", "commit")))
+            if 0 < parsed_args.table_width < _NARROW:
+                parsed_args.columns = _NARROW_FIELDS
+        return shown, rows
+
+    def _one(self, service: Service, prefix: str, whole: bool) -> tuple[Sequence[str], list[Any]]:
         self.is_single = True
-        state = self._state = workflows.state(service, workflows.find(service, parsed_args.id).id)
+        self._family = workflows.family(service, workflows.find(service, prefix).id)
+        state = self._family[0]
+        (state.workflow,) = inbox.with_phases(service, [state.workflow])
+        is_graph = state.group and not state.group.is_contest
         more = {
             "attempts": [ref for job in state.jobs.values() for ref in job.refs],
             "waiting_for": workflow_tree.waiting_for(state),
             "spend": [
-                {name: getattr(it, name) for name in _SPEND_FIELDS} for it in spend_of(state)
+                {name: getattr(it, name) for name in _SPEND_FIELDS}
+                for it in spend_of(*self._family)
             ],
             "jobs": [_job_fields(job) for job in state.jobs.values() if job.kind.is_work],
+            **dict(zip(_PLACE_FIELDS, _place(state.workflow), strict=True)),
+            "warnings": workflows.warnings(state),
+            "tasks": [_task_fields(it) for it in state.children if is_graph],
+            "contenders": [dataclasses.asdict(it) for it in contests.contenders(self._family)],
         }
         return (*FIELDS, *more), [
             [*workflow_row(service, state.workflow, whole=whole), *more.values()]
@@ -90,9 +115,32 @@ class Status(Lister):
     ) -> int:
         if not self.is_single or parsed_args.formatter != "table" or parsed_args.columns:
             return super().produce_output(parsed_args, column_names, data)
-        feedback = workflows.texts(self._service, workflow_tree.rejections(self._state))
-        workflow_tree.draw(self._state, feedback, self.app.stdout)
+        service, state = self._service, self._family[0]
+        is_graph = state.group and not state.group.is_contest
+        more = {
+            "Tasks": family.task_lines(state.children) if is_graph else [],
+            "Contenders": family.contender_lines(contests.contenders(self._family)),
+            "Warnings": [f"⚠ {text}" for text in workflows.warnings(state)],
+            "Next": advice.next_steps(service, state),
+        }
+        feedback = workflows.texts(service, workflow_tree.rejections(state))
+        workflow_tree.draw(self._family, feedback, more, self.app.stdout)
         return 0
+
+
+def _place(workflow: Workflow) -> list[Any]:
+    return [getattr(workflow, name) for name in _PLACE_FIELDS]
+
+
+def _age(workflow: Workflow) -> str:
+    seconds = max(now_ms() - workflow.created_at_ms, 0) // 1000
+    size, unit = next(it for it in _AGE_UNITS if seconds >= it[0] or it[0] == 1)
+    return f"{seconds // size}{unit}"
+
+
+def _task_fields(task: Child) -> dict[str, Any]:
+    same = {name: getattr(task, name) for name in ("after", "state", "phase", "reason")}
+    return {"id": task.key, "workflow_id": task.id or None, "goal": task.title or task.goal, **same}
 
 
 def _job_fields(job: JobRecord) -> dict[str, Any]:

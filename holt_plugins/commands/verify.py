@@ -95,6 +95,7 @@ class Verify(ShowOne):
         if found.policy:
             self.say(f"✓ It meets the policy in the holt.yml of {found.policy[:12]}")
         if parsed_args.rerun:
+            self.check_columns(parsed_args, [*fields, "rerun"])
             fields["rerun"] = self._rerun(found, parsed_args)
         elif fields["signature"] in _CAVEATS:
             self.say(_CAVEATS[fields["signature"]])

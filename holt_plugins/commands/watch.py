@@ -82,4 +82,5 @@ class Watch(Lister):
                 moment = time.localtime(event.at_ms / 1000)
                 is_today = moment[:3] == time.localtime()[:3]
                 clock = time.strftime("%H:%M:%S" if is_today else "%Y-%m-%d %H:%M:%S", moment)
-                view.print(watch_line(event), lead=f"{clock} {event.workflow_id[:8]} ")
+                view.print(watch_line(event), lead := f"{clock} {event.workflow_id[:8]} ")
+                view.print_graph(event, lead)

@@ -5,10 +5,17 @@ from typing import Any
 from holt.api import Event
 from holt.text import first_line, readable
 
-DOING = {"review": "is reviewing", "claim": "is working", "exclusive": "is working"}
+DOING = {
+    "review": "is reviewing",
+    "claim": "is working",
+    "exclusive": "is working",
+    "plan": "is splitting the goal",
+    "judge": "is judging",
+}
 _ROUTINE = (
     *("artefact_created", "artefact_reworked", "bid_submitted", "claim_created", "claim_granted"),
     *("job_finished", "person_acted", "workflow_completed", "workflow_finished"),
+    *("child_changed", "goal_accepted"),
 )
 _MISSHAPEN = (KeyError, TypeError, AttributeError)  # another release of holt may have written it
 
@@ -40,7 +47,8 @@ def _news(event: Event) -> str | None:
         case "job_finished" if data["state"] == "failed":
             return f"✗ {data['agent_name']} failed: {first_line(data['reason'], 100)}"
         case "artefact_created" if data["structural_type"] in ("Standard", "Terminal", "Question"):
-            return None if data["produced_by_role"] == "user" else f"• {_made(data)}"
+            is_input = data["produced_by_role"] == "user" or data["type"] == "TaskContext"
+            return None if is_input else f"• {_made(data)}"
         case "review_approved":
             return f"✓ {data['reviewer_role']} approved"
         case "review_rejected":
@@ -53,6 +61,16 @@ def _news(event: Event) -> str | None:
             return f"• {data['by']}: {data['action']}"
         case "workflow_resumed":
             return "  resumed"
+        case "workflow_landed":
+            return f"✓ landed on {data['branch']} as {data['commit'][:8]}"
+        case "goal_accepted" if data["after"]:
+            return f"  it comes after {', '.join(it[:8] for it in data['after'])}"
+        case "children_started":
+            return f"• {len(data['children'])} {'contenders' if data['is_contest'] else 'tasks'}"
+        case "child_changed" if data["state"] in ("failed", "cancelled"):
+            return f"✗ {data['key']} {data['state']}: {first_line(data['reason'], 160)}"
+        case "contender_chosen":
+            return f"✓ contender {data['number']} won: {data['reason']}"
     return None
 
 
@@ -75,6 +93,10 @@ def _routine(event: Event) -> str | None:
             return f"  {data['agent_name']} is {data['state']} (job {data['job_id'][:8]})"
         case "person_acted" if data["refusal"]:
             return f"  {data['by']} could not {data['action']}: {first_line(data['refusal'], 100)}"
+        case "goal_accepted" if not data["after"]:
+            return "  the goal is taken up"
+        case "child_changed" if data["state"] not in ("failed", "cancelled"):
+            return f"  {data['key']} ({data['id'][:8]}): {data['phase']}"
         case "workflow_completed":
             return f"■ {data['produced_by']} completed its work with {data['artefact_type']}"
         case "workflow_finished":

@@ -2,7 +2,7 @@
 
 import contextlib
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self, TextIO, cast
 
@@ -10,9 +10,10 @@ from holt.api import Command, Event
 from holt.durations import format_duration
 from holt.service import workflows
 from holt.service.base import Service
-from holt.service.records import JobState, WorkflowState
+from holt.service.records import Child, JobState, WorkflowState
 from holt.text import first_line
 from holt_plugins.views.event_lines import DOING, progress_line
+from holt_plugins.views.family import task_lines
 from holt_plugins.views.terminal import app_of, console_for, is_terminal, one_line, styled
 
 if TYPE_CHECKING:
@@ -81,6 +82,12 @@ class LiveView:
         else:
             print(one_line(lead + line, self._stream), file=self._stream, flush=True)
 
+    def print_graph(self, event: Event, lead: str = "") -> None:
+        """Draw the graph whose tasks an event starts, if it does."""
+        if event.name == "children_started" and not event.data["is_contest"]:
+            for line in task_lines([Child(**it) for it in event.data["children"]], marks=False):
+                self.print(f"  {line}", lead)
+
     def catch_up(self, states: Iterable[WorkflowState]) -> None:
         """Add the jobs that began before the events that will be shown."""
         jobs = ((state.workflow.id, job) for state in states for job in state.jobs.values())
@@ -125,25 +132,34 @@ class LiveView:
 
 
 class Progress(LiveView):
-    """One workflow's progress, on stderr. --quiet silences it."""
+    """The progress of some workflows and their children, on stderr. --quiet silences it."""
 
-    def __init__(self, command: Command, service: Service, workflow_id: str) -> None:
+    def __init__(self, command: Command, service: Service, workflow_ids: Sequence[str]) -> None:
         super().__init__(command, command.app.stderr)
         self._service = service
-        self._workflow_id = workflow_id
+        self._workflow_ids = workflow_ids
+        self._names = {it: it[:8] if len(workflow_ids) > 1 else "" for it in workflow_ids}
 
     def __enter__(self) -> Self:
         super().__enter__()
         try:
-            self.catch_up(workflows.state(self._service, it) for it in [self._workflow_id])
+            states = [workflows.state(self._service, it) for it in self._workflow_ids]
+            children = [child for state in states for child in state.children if child.id]
+            self._names |= {child.id: child.key for child in children}
+            busy = (it.id for it in children if it.state == "running" and it.phase != "blocked")
+            self.catch_up([*states, *(workflows.state(self._service, it) for it in busy)])
         except BaseException:
             self.__exit__()
             raise
         return self
 
     def show(self, event: Event) -> None:
-        if event.workflow_id != self._workflow_id or not self._app.options.verbose_level:
+        if not self._app.options.verbose_level:
             return
         self.track(event)
+        name = self._names.get(event.workflow_id)
         if not (self._live and event.name in _SPINNER_EVENTS) and (line := progress_line(event)):
-            self.print(line)
+            self.print(line, lead=f"[{name}] " if name else "")
+        if event.name == "children_started":
+            self._names |= {child["id"]: child["key"] for child in event.data["children"]}
+        self.print_graph(event)

@@ -59,3 +59,11 @@ class App(Protocol):
 
 def app_of(command: Command) -> App:
     return cast(App, command.app)
+
+
+def confirms(command: Command, question: str) -> bool:
+    """Ask the person at the terminal a question whose answer is no unless they say yes."""
+    if not command.app.stdin.isatty():
+        return False
+    print(f"{question} [y/N] ", end="", file=command.app.stderr, flush=True)
+    return command.app.stdin.readline().strip().lower() in ("y", "yes")

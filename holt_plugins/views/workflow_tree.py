@@ -1,5 +1,6 @@
 """One workflow as a tree: each artefact under its source, with its verdicts and open jobs."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, TextIO
 
 from holt.durations import format_duration
@@ -16,13 +17,20 @@ from holt.service.records import (
 )
 from holt.text import first_line
 from holt_plugins.views.event_lines import DOING
+from holt_plugins.views.family import MARKS, dollars
 from holt_plugins.views.terminal import console_for, styled
 
 if TYPE_CHECKING:
     from rich.tree import Tree
 
-_STATE_MARKS = {"succeeded": "✓", "running": "•", "waiting": "⏳"}
-_HOST_WORK = {"merge": "is merging the accepted work", "deliver": "is making the branch"}
+_HOST_WORK = {
+    "merge": "is merging the accepted work",
+    "deliver": "is making the branch",
+    "combine": "is merging the results before it",
+    "rebase": "is putting it on the branch",
+    "push": "is moving the branch",
+    "wake": "waits for the usage limit to end",
+}
 _DEEPEST = 6  # further levels are listed flat, or a long chain would leave no room for text
 
 
@@ -33,25 +41,51 @@ def waiting_for(state: WorkflowState) -> list[str]:
     if not state.workflow.is_open:
         return []
     jobs = [_open_job(job) for job in state.jobs.values() if job.is_open]
-    return jobs or ["the orchestrator"]
+    jobs += [
+        f"{it.key}, which is {it.phase}"
+        for it in state.children
+        if it.id and it.state == "running" and it.phase != "blocked"
+    ]
+    if state.is_blocked and not jobs:
+        jobs = [f"the workflows before it: {', '.join(it[:8] for it in state.after)}"]
+    return jobs or ["the merge queue" if state.workflow.phase == "landing" else "the orchestrator"]
 
 
-def draw(state: WorkflowState, feedback: dict[str, str], stream: TextIO) -> None:
-    """Print a workflow. `feedback` holds the text of each rejection, by artefact ID."""
+def draw(
+    family: Sequence[WorkflowState],
+    feedback: dict[str, str],
+    more: dict[str, list[str]],
+    stream: TextIO,
+) -> None:
+    """Print a workflow, which is followed in `family` by its children, and `more` facts about it.
+
+    `feedback` holds the text of each rejection, by artefact ID.
+    """
     from rich.table import Table
     from rich.text import Text
 
-    workflow, console = state.workflow, console_for(stream)
-    mark = _STATE_MARKS.get(workflow.state, "✗")
+    state, console = family[0], console_for(stream)
+    workflow = state.workflow
+    mark = MARKS.get(workflow.state, "✗")
     took = _between(workflow.created_at_ms, workflow.ended_at_ms)
-    console.print(styled(f"{mark} Workflow {workflow.id[:8]}: {workflow.state} ({took})", stream))
+    where = workflow.state + f", {workflow.phase}" * (
+        workflow.phase not in ("done", workflow.state)
+    )
+    console.print(styled(f"{mark} Workflow {workflow.id[:8]}: {where} ({took})", stream))
     console.print(_Drawing(state, feedback, stream).tree)
     facts = {
         "Waiting for": waiting_for(state),
         "Reason": [] if workflow.is_open else workflow.reason.splitlines(),
         "Branch": [f"{workflow.branch} at {(workflow.commit or '')[:8]}"] * bool(workflow.branch),
-        "Spend": _spend_lines(state),
+        "Part of": [(workflow.parent_id or "")[:8]] * bool(workflow.parent_id),
+        "Landed": [
+            f"on {it.branch} as {it.final[:8]}"
+            for it in [state.landing]
+            if it and it.stage == "landed"
+        ],
+        "Spend": _spend_lines(family),
         "Attempts": [ref for job in state.jobs.values() for ref in job.refs],
+        **more,
     }
     console.print()
     if not stream.isatty():  # a grid would pad each line with spaces
@@ -68,15 +102,9 @@ def draw(state: WorkflowState, feedback: dict[str, str], stream: TextIO) -> None
     console.print(grid)
 
 
-def dollars(amount: float | None) -> str:
-    if amount is None:
-        return "unknown"
-    return f"${amount:.2g}" if 0.0001 <= amount < 0.01 else f"${amount:.2f}"
-
-
-def _spend_lines(state: WorkflowState) -> list[str]:
-    rows, budget = spend_of(state), state.workflow.budget_usd
-    total = dollars(state.workflow.cost_usd)
+def _spend_lines(family: Sequence[WorkflowState]) -> list[str]:
+    rows, budget = spend_of(*family), family[0].workflow.budget_usd
+    total = dollars(family[0].workflow.cost_usd)
     total += " (estimate)" * any(row.is_estimate for row in rows)
     lines = [total + (f", of a budget of {dollars(budget)}" if budget else "")]
     for row in rows:
@@ -100,6 +128,15 @@ def _about(job: JobRecord | None) -> str:
     return f" ({', '.join([*person, *took, *attempt, f'job {job.id[:8]}'])})"
 
 
+def _passed(job: JobRecord | None) -> str:
+    details = job.details if job else {}
+    if details.get("not_applicable"):
+        return "does not apply"
+    notes = {"doubts": "doubts", "flaky": "flaky tests", "known_failures": "known failures"}
+    said = [f", {name}: {len(details[key])}" for key, name in notes.items() if details.get(key)]
+    return "approved" + " the change before" * ("carried_from_tree" in details) + "".join(said)
+
+
 def _open_job(job: JobRecord) -> str:
     doing = {**DOING, **_HOST_WORK, "bid": "is bidding"}.get(job.kind, "is working")
     return (
@@ -119,7 +156,7 @@ class _Drawing:
             if node.id != state.workflow.id:
                 self._add_node(node)
         for job in state.jobs.values():
-            is_routine = not job.kind.is_work and job.state is JobState.DONE
+            is_routine = not job.kind.is_work and job.state in (JobState.DONE, JobState.CANCELLED)
             has_asked = (
                 job.question_id and job.state is not JobState.WAITING
             )  # its Question stands for it
@@ -147,8 +184,10 @@ class _Drawing:
             return f"✗ {node.role} failed{_about(job)}{said} [{node.id[:8]}]"
         if node.id in self._feedback:
             return f"✗ {node.role} rejected{_about(job)}{said} [{node.id[:8]}]"
+        if job and "waived_by" in job.details:
+            return f"⚠ {node.role} was {node.summary}"
         if node.approves:
-            return f"✓ {node.role} approved{_about(job)}"
+            return f"✓ {node.role} {_passed(job)}{_about(job)}"
         commit = f" {node.commit[:8]}" if node.type == CODE_COMMIT and node.commit else ""
         made = f"{node.type} v{node.version}{commit} by {node.role}"
         return f"{made}{_about(job)}{said} [{node.id[:8]}]"

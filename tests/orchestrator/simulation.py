@@ -9,7 +9,7 @@ from holt.blackboard.records import Artefact, Workflow
 from holt.blackboard.state import WorkflowState
 from holt.config.model import Agent, Config
 from holt.orchestrator import rules
-from holt.orchestrator.rules.turn import Turn
+from holt.orchestrator.rules.turn import World
 
 BASE = "base"
 
@@ -31,42 +31,91 @@ def tree_of(commit):
 
 
 class Simulation:
-    def __init__(self, config):
+    """Its first goal has the ID `goal`, which is what `stored`, `state` and `request` are about."""
+
+    def __init__(self, config, **intent):
         self.config = config
-        self.goal = Artefact(id="goal", type="GoalDefined", payload="the goal")
-        self.stored = WorkflowState(Workflow(id="goal", base=BASE, head=BASE))
-        self.artefacts = {"goal": self.goal}
-        self.events = []
-        self.now_ms = 0
+        self.configs = {config.digest: config}
+        self.artefacts, self.events, self.queues, self._hashes = {}, [], {}, {}
+        self.states, self.now_ms = {}, 0
         self._numbers = itertools.count()
-        self.send({"kind": "posted", "artefact": self.goal.as_dict()})
+        self.post("goal", **intent)
+
+    def post(self, name, *attachments, base=BASE, **intent):
+        goal = Artefact(id=name, type="GoalDefined", payload=f"the {name}")
+        self.artefacts |= {it.id: it for it in (goal, *attachments)}
+        known = {
+            "base": base,
+            "head": base,
+            "base_branch": "main",
+            "config_digest": self.config.digest,
+        }
+        self._store(WorkflowState(Workflow(id=name, **known)))
+        intent = messages.Intent(**intent) if intent else None
+        self.send(
+            messages.encode(
+                messages.Posted(
+                    workflow_id=name, artefact=goal, attachments=list(attachments), intent=intent
+                )
+            )
+        )
+
+    def reload(self, config):
+        self.config = self.configs[config.digest] = config
+
+    def _store(self, state):
+        # Through its stored form each time, as if the orchestrator had just been restarted.
+        self._hashes[state.workflow.id] = {key: json.dumps(it) for key, it in state_fields(state)}
+        self.states[state.workflow.id] = state
+
+    def _load(self, workflow_id):
+        state = read_state(self._hashes[workflow_id])
+        return state, self.configs[state.workflow.config_digest]
 
     def send(self, message):
-        # Through its stored form each time, as if the orchestrator had just been restarted.
-        self.stored = read_state({key: json.dumps(it) for key, it in state_fields(self.stored)})
         self.now_ms += 1
-        turn = Turn(self.stored, self.config, self.now_ms, lambda: f"id{next(self._numbers)}")
-        about = {} if message["kind"] == "pup_started" else {"workflow_id": "goal"}
-        rules.step(turn, messages.decode({**about, **message}))
-        self.artefacts.update((artefact.id, artefact) for artefact in turn.artefacts)
-        self.events += turn.events
-        self.dispatched = turn.dispatched
+        team = (self.config.digest, self.config)
+        world = World(
+            self.now_ms, lambda: f"id{next(self._numbers)}", self._load, lambda: team, self.queues
+        )
+        if message["kind"] == "pup_started":
+            ids = [key for key, state in self.states.items() if state.workflow.is_open]
+        else:
+            message = {"workflow_id": "goal", **message}
+            ids = [message["workflow_id"], *message.get("others", ())]
+        rules.step(world, ids, messages.decode(message))
+        self.dispatched, self.news = [], []
+        for turn in world.turns.values():
+            self._store(turn.state)
+            self.artefacts.update((artefact.id, artefact) for artefact in turn.artefacts)
+            self.news += turn.events
+            self.dispatched += turn.dispatched
+        self.events += self.news
+
+    @property
+    def stored(self):
+        return self.states["goal"]
 
     @property
     def state(self):
         return self.stored.workflow.state
 
-    def open_jobs(self):
-        return [job for job in self.stored.jobs.values() if job.is_open]
+    def open_jobs(self, of=None):
+        states = [self.states[of]] if of else self.states.values()
+        return [job for state in states for job in state.jobs.values() if job.is_open]
 
-    def waiting_for(self):
-        return [(job.role, job.kind) for job in self.open_jobs()]
+    def waiting_for(self, of=None):
+        return [(job.role, job.kind) for job in self.open_jobs(of)]
 
-    def job(self, role):
-        return next(job for job in self.open_jobs() if job.role == role)
+    def job(self, role, of=None):
+        return next(job for job in self.open_jobs(of) if job.role == role)
+
+    def owner(self, job):
+        return next(it.workflow for it in self.states.values() if job.id in it.jobs)
 
     def report(self, job, kind="job_finished", **fields):
-        return {"kind": kind, "job_id": job.id, "attempt": job.attempt, **fields}
+        about = {"workflow_id": self.owner(job).id, "job_id": job.id, "attempt": job.attempt}
+        return {"kind": kind, **about, **fields}
 
     def result(
         self, job, type, structural_type="Standard", payload="", writes=False, uncommitted=False

@@ -4,10 +4,11 @@ from collections.abc import Container, Sequence
 from typing import Any
 
 from holt.blackboard.records import CODE_COMMIT, Claim
-from holt.blackboard.state import OBJECTION, JobKind, JobRecord, JobState, Node
+from holt.blackboard.state import OBJECTION, JobKind, JobState, Node
 from holt.config.model import PEOPLE_STAGE
-from holt.orchestrator.rules import bidding, lineage
+from holt.orchestrator.rules import bidding, lineage, verdicts
 from holt.orchestrator.rules.turn import Turn
+from holt.text import first_line
 
 
 def open_claim(turn: Turn, target: Node, reviewers: Container[str] = ()) -> None:
@@ -29,7 +30,13 @@ def refuse(turn: Turn, target: Node, objection: str) -> None:
     """Reject work that breaks one of holt's own rules, before any agent is asked about it."""
     add_claim(turn, target)
     review = turn.add_artefact(
-        "Review", "Review", objection, [target.id], summary=objection, job_id=OBJECTION
+        "Review",
+        "Review",
+        objection,
+        [target.id],
+        summary=objection,
+        job_id=OBJECTION,
+        tree=target.tree,
     )
     announce_verdict(turn, target.id, review, objection)
 
@@ -47,14 +54,14 @@ def announce_verdict(turn: Turn, target_id: str, review: Node, payload: str) -> 
 def advance(turn: Turn, claim: Claim) -> bool:
     """Take the claim's next step, unless it waits for a job. Return whether it moved."""
     jobs = turn.state.jobs_of(claim)
-    if any(job.is_pending for job in jobs):
+    if claim.id in turn.state.holds or any(job.is_pending for job in jobs):
         return False
     failed = [job for job in jobs if job.state is JobState.FAILED and job.kind is not JobKind.BID]
     if failed:
         halt(turn, claim, f"{failed[0].role} failed: {failed[0].reason}")
     elif claim.status == "pending_assignment":
         claim.status = "complete"
-    elif rejections := _rejections(turn, claim, jobs):
+    elif rejections := rejections_of(turn, claim):
         _reject(turn, claim, rejections)
     elif len(claim.bids) < len(turn.config.agents):
         halt(turn, claim, "a bid script failed")
@@ -69,22 +76,24 @@ def _next_phase(turn: Turn, claim: Claim) -> None:
     parallel, exclusive = bidding.bidders(claim, "claim"), bidding.bidders(claim, "exclusive")
     if reviewers := _next_reviewers(turn, claim):
         claim.granted_review_agents += reviewers
-        grant(turn, claim, JobKind.REVIEW, reviewers)
+        grant(turn, claim, JobKind.REVIEW, reviewers, **_review_terms(turn, claim))
     elif workers_wanted and parallel and not claim.granted_parallel_agents:
         claim.status, claim.granted_parallel_agents = "pending_parallel", parallel
         grant(turn, claim, JobKind.CLAIM, parallel)
     elif workers_wanted and exclusive and not claim.granted_exclusive_agent:
-        claim.status, claim.granted_exclusive_agent = "pending_exclusive", exclusive[0]
-        grant(turn, claim, JobKind.EXCLUSIVE, exclusive[:1])
+        # Contenders are spread over the writers. Otherwise the first name wins.
+        winner = exclusive[max(turn.state.contender - 1, 0) % len(exclusive)]
+        claim.status, claim.granted_exclusive_agent = "pending_exclusive", winner
+        grant(turn, claim, JobKind.EXCLUSIVE, [winner])
     else:
         claim.status = "complete"
 
 
 def _next_reviewers(turn: Turn, claim: Claim) -> list[str]:
     """The cheapest stage that has yet to run: scripts, then models, then people."""
-    done = set(claim.granted_review_agents)
+    done = {*claim.granted_review_agents, *verdicts.left_to_parent(turn)}
     if _is_candidate(turn, claim):
-        done |= passed_by(turn, turn.state.nodes[claim.artefact_id].tree)
+        done |= verdicts.settled(turn, turn.state.nodes[claim.artefact_id].tree)
     stages = {
         role: turn.config.agents[role].review_stage
         for role in bidding.bidders(claim, "review")
@@ -108,23 +117,32 @@ def _can_wait_for_candidate(turn: Turn, claim: Claim) -> bool:
     return is_partial and not (has_takers or has_joins)
 
 
-def passed_by(turn: Turn, tree: str) -> set[str]:
-    """The gates whose latest word on exactly this tree, offered as code, was an approval."""
-    latest = {
-        job.role: review.approves
-        for job, review in turn.state.verdicts()
-        if review.tree == tree and turn.state.nodes[job.target_id].type == CODE_COMMIT
-    }
-    return {role for role, approves in latest.items() if approves}
+def _review_terms(turn: Turn, claim: Claim) -> dict[str, Any]:
+    """What a reviewer is given beyond the usual: earlier gates' doubts, and a landing's base."""
+    state = turn.state
+    earlier = state.jobs_of(claim)
+    if _is_candidate(turn, claim):
+        earlier = list(verdicts.approvals(state, state.nodes[claim.artefact_id].tree).values())
+    terms: dict[str, Any] = {"doubts": verdicts.doubts_of(earlier)}
+    if state.landing and is_landing(turn, claim):
+        terms |= {"base": state.landing.onto, "branch": state.landing.branch}
+    return terms
+
+
+def is_landing(turn: Turn, claim: Claim) -> bool:
+    """Whether a claim is on the tree that the merge queue made."""
+    return turn.state.landing is not None and turn.state.landing.artefact_id == claim.artefact_id
 
 
 def _is_candidate(turn: Turn, claim: Claim) -> bool:
-    return (
-        turn.state.candidate is not None and turn.state.candidate.artefact_id == claim.artefact_id
-    )
+    """Whether a claim is on a tree that holt made, which gates judge and nobody builds on."""
+    candidate = turn.state.candidate
+    return is_landing(turn, claim) or bool(candidate and candidate.artefact_id == claim.artefact_id)
 
 
-def _rejections(turn: Turn, claim: Claim, jobs: Sequence[JobRecord]) -> list[Node]:
+def rejections_of(turn: Turn, claim: Claim) -> list[Node]:
+    """The reviews that speak against a claim's artefact."""
+    jobs = (job for job in turn.state.jobs_of(claim) if job.state is JobState.DONE)
     reviews = [turn.state.nodes[job.result_id] for job in jobs if job.kind is JobKind.REVIEW]
     if not claim.bids:  # nobody was invited, so it may be one that holt itself refused
         nodes = turn.state.nodes.values()
@@ -136,17 +154,21 @@ def _rejections(turn: Turn, claim: Claim, jobs: Sequence[JobRecord]) -> list[Nod
 
 def _reject(turn: Turn, claim: Claim, reviews: Sequence[Node]) -> None:
     reviewers = ", ".join(review.role for review in reviews)
-    rejected = turn.state.nodes[claim.artefact_id]
-    work = rejected
+    rejected = work = turn.state.nodes[claim.artefact_id]
+    if is_landing(turn, claim):  # the queue knows whether the change is to blame
+        claim.status, claim.termination_reason = "terminated", f"rejected by {reviewers}"
+        return
     if turn.state.candidate and _is_candidate(turn, claim):
         # No agent made the candidate, so it goes back to whoever wrote last.
         work = turn.state.nodes[turn.state.candidate.tip_ids[-1]]
-    limit = turn.renewed(turn.config.max_review_iterations)
     if work.role not in turn.config.agents:
         reason = f"{reviewers} rejected {work.type}, and no agent made it, so none can rework it"
         halt(turn, claim, f"rejected by {reviewers}")
         turn.fail("MissingAgentConfiguration", reason, work.id)
-    elif limit and work.version - 1 >= limit:
+    elif rejected.type == CODE_COMMIT and _is_stalemate(turn, claim, work, reviews):
+        said = f"{work.role} changed nothing: {first_line(work.summary, 500)}"
+        turn.hold(claim.id, f"{describe_rejections(reviews)}, and {said}")
+    elif is_out_of_reworks(turn, work):
         reason = (
             f"{reviewers} still rejected {work.role}'s {work.type} at version {work.version}; "
             f"max_review_iterations is {turn.config.max_review_iterations}"
@@ -156,6 +178,25 @@ def _reject(turn: Turn, claim: Claim, reviews: Sequence[Node]) -> None:
     else:
         claim.status, claim.termination_reason = "terminated", f"rejected by {reviewers}"
         send_back(turn, work, [review.id for review in reviews], rejected.commit, claim.id)
+
+
+def describe_rejections(reviews: Sequence[Node]) -> str:
+    names = {OBJECTION: "holt itself"}
+    said = (f"{names.get(it.job_id, it.role)} ({first_line(it.summary, 200)})" for it in reviews)
+    return f"rejected by {', '.join(said)}"
+
+
+def _is_stalemate(turn: Turn, claim: Claim, work: Node, reviews: Sequence[Node]) -> bool:
+    """Whether a gate has now rejected one tree twice, and no person has said to go on."""
+    state = turn.state
+    job = state.jobs.get(work.job_id)
+    earlier = (state.nodes[each] for each in (job.feedback_ids if job else ()))
+    repeats = {(it.role, it.tree) for it in earlier} & {(it.role, it.tree) for it in reviews}
+    return bool(repeats) and claim.id not in state.retried
+
+
+def is_out_of_reworks(turn: Turn, work: Node) -> bool:
+    return 0 < turn.renewed(turn.config.max_review_iterations) < work.version
 
 
 def send_back(
@@ -180,7 +221,7 @@ def send_back(
 
 
 def add_claim(turn: Turn, target: Node, **fields: Any) -> Claim:
-    claim = Claim(id=turn.new_id(), artefact_id=target.id, **fields)
+    claim = Claim(id=turn.world.new_id(), artefact_id=target.id, **fields)
     turn.state.claims[claim.id] = claim
     turn.emit("claim_created", **claim.as_dict())
     return claim
@@ -192,7 +233,7 @@ def grant(turn: Turn, claim: Claim, kind: JobKind, roles: Sequence[str], **field
     extra_ids = [*claim.additional_context_ids, *fields.get("cited_ids", ())]
     for role in roles:
         usual = {
-            "context_ids": lineage.context_chain(state, target, extra_ids),
+            "context_ids": [*lineage.context_chain(state, target, extra_ids), *state.inherited],
             "feedback_ids": list(claim.additional_context_ids),
             "start": lineage.start_commit(state, target),
         }
@@ -202,7 +243,7 @@ def grant(turn: Turn, claim: Claim, kind: JobKind, roles: Sequence[str], **field
             claim_id=claim.id,
             agent_name=role,
             grant_type=kind,
-            agent_image_id=turn.images.get(role, ""),
+            agent_image_id=turn.world.images.get(role, ""),
         )
 
 
@@ -210,3 +251,4 @@ def halt(turn: Turn, claim: Claim, reason: str) -> None:
     """End a claim in such a way that `resume` can take it up again."""
     turn.state.halted[claim.id] = claim.status
     claim.status, claim.termination_reason = "terminated", reason
+    turn.hold(claim.id, "")

@@ -2,22 +2,23 @@
 
 from holt.blackboard.messages import JobFinished
 from holt.blackboard.records import CODE_COMMIT, GOAL, ORCHESTRATOR
-from holt.blackboard.state import Candidate, JobKind, JobRecord, Node
+from holt.blackboard.state import Candidate, JobKind, JobRecord, LandingStage, Node, WorkflowState
 from holt.config.model import fixed_bid
-from holt.orchestrator.rules import claims, lineage
+from holt.orchestrator.rules import claims, doubts, leases, lineage, verdicts
 from holt.orchestrator.rules.turn import Turn
 
 
 def advance(turn: Turn) -> bool:
     """Take the next step towards the end, once all else is done. Return whether it moved."""
     state = turn.state
-    if not state.nodes or turn.open_claims() or any(job.is_pending for job in state.jobs.values()):
+    if not state.nodes or turn.open_claims() or state.pending():
         return False
-    tips = lineage.tips(state)
-    candidate = state.candidate
+    tips, candidate = lineage.tips(state), state.candidate
     if state.failures:
         finish(turn, "failed", state.failures[0])
-    elif _nobody_took_the_goal(turn):
+    elif _is_in_other_hands(state):
+        return False
+    elif not state.group and _nobody_took_the_goal(turn):
         finish(turn, "unclaimed", "no agent bid to work on the goal")
     elif not tips:
         _finish_unchanged(turn)
@@ -29,31 +30,48 @@ def advance(turn: Turn) -> bool:
         _offer_to_gates(turn, candidate)
     elif candidate.artefact_id and not _was_approved(turn, candidate):
         finish(turn, "failed", "the gates did not approve the result")
+    elif doubts.unsettled(turn, candidate.tree):
+        doubts.ask(turn, candidate.commit, candidate.tree)
+    elif state.workflow.parent_id and state.landing:  # a task's result is what it lands
+        state.landing.stage = LandingStage.QUEUED
     else:
-        turn.add_job(JobKind.DELIVER, ORCHESTRATOR, start=candidate.commit)
+        onto = (state.group and state.group.tip) or None
+        turn.add_job(JobKind.DELIVER, ORCHESTRATOR, start=candidate.commit, base=onto)
     return True
 
 
-def on_host_job(turn: Turn, job: JobRecord, message: JobFinished) -> None:
-    state, candidate = turn.state, turn.state.candidate
-    if failure := message.failure:
-        job.reason = failure["reason"]
-        kind = "MergeFailed" if job.kind is JobKind.MERGE else "DeliveryFailed"
-        turn.fail(kind, job.reason, state.workflow.id)
-    elif job.kind is JobKind.MERGE and candidate:
+def _is_in_other_hands(state: WorkflowState) -> bool:
+    """Whether it waits for other workflows: those before it, its children, or the merge queue."""
+    is_queued = state.landing and state.landing.stage is LandingStage.QUEUED
+    return bool(state.is_blocked or is_queued or (state.group and state.group.taken is None))
+
+
+def on_merged(turn: Turn, job: JobRecord, message: JobFinished) -> None:
+    if candidate := turn.state.candidate:
         candidate.commit, candidate.tree = message.commit, message.tree
         candidate.differs_from_base = message.differs_from_base
+
+
+def on_delivered(turn: Turn, job: JobRecord, message: JobFinished) -> None:
+    state, candidate = turn.state, turn.state.candidate
+    state.workflow.branch, state.workflow.commit = message.branch, message.commit
+    # Something posted meanwhile may have set the team to work again.
+    is_settled = not turn.open_claims() and not state.failures
+    if not (
+        is_settled and candidate and candidate.tip_ids == [it.id for it in lineage.tips(state)]
+    ):
+        return
+    if state.landing and state.landing.stage is LandingStage.WANTED:
+        state.landing.stage = LandingStage.QUEUED
     else:
-        state.workflow.branch, state.workflow.commit = message.branch, message.commit
-        # Something posted meanwhile may have set the team to work again.
-        settled = not turn.open_claims() and not state.failures
-        if settled and candidate and candidate.tip_ids == [tip.id for tip in lineage.tips(state)]:
-            finish(turn, "succeeded", message.warning)
+        state.landing = None  # what it landed before is not this result
+        finish(turn, "succeeded", message.warning)
 
 
 def finish(turn: Turn, state: str, reason: str = "") -> None:
     workflow = turn.state.workflow
     workflow.state, workflow.reason, workflow.ended_at_ms = state, reason, turn.now_ms
+    turn.state.holds.clear()
     turn.emit(
         "workflow_finished",
         workflow_id=workflow.id,
@@ -73,6 +91,7 @@ def reopen(turn: Turn) -> None:
     workflow = turn.state.workflow
     if not workflow.is_open:
         workflow.state, workflow.reason, workflow.ended_at_ms = "running", "", None
+        turn.state.is_discarded = False
         turn.emit("workflow_resumed", workflow_id=workflow.id)
 
 
@@ -98,7 +117,7 @@ def _form_candidate(turn: Turn, tips: list[Node]) -> None:
 
 def _gates_remain(turn: Turn, candidate: Candidate) -> bool:
     """Whether any agent might review this tree as a CodeCommit and has yet to pass it."""
-    passed = claims.passed_by(turn, candidate.tree)
+    passed = verdicts.settled(turn, candidate.tree)
     return any(
         _may_want(turn, agent.name, candidate)
         if agent.bid_script
@@ -157,3 +176,13 @@ def _was_approved(turn: Turn, candidate: Candidate) -> bool:
         claim.artefact_id == candidate.artefact_id and claim.status == "complete"
         for claim in turn.state.claims.values()
     )
+
+
+def stop(turn: Turn, reason: str) -> None:
+    """End a workflow as cancelled, in such a way that `resume` can take it up again."""
+    for job in turn.state.pending():
+        leases.withdraw(turn, job, reason)
+    for claim in turn.open_claims():
+        claims.halt(turn, claim, reason)
+    turn.state.failures.append(reason)
+    finish(turn, "cancelled", reason)

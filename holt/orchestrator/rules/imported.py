@@ -3,14 +3,17 @@
 from holt.blackboard.records import new_id
 from holt.blackboard.state import WAS_RUNNING, WorkflowState
 from holt.config.model import Config
-from holt.orchestrator.rules import ending, people
-from holt.orchestrator.rules.turn import Turn
+from holt.orchestrator.rules import ending, phases
+from holt.orchestrator.rules.turn import World
 
 
 def put_at_rest(state: WorkflowState, exported_at_ms: int) -> None:
     """Cancel what was running, so that `resume` can continue it."""
-    turn = Turn(state, Config(), exported_at_ms, new_id)
+    world = World(exported_at_ms, new_id, lambda _: (state, Config()), lambda: ("", Config()))
+    turn = world.turn(state.workflow.id)
     if state.workflow.is_open and not state.nodes:  # there is no step to resume from
         ending.finish(turn, "unclaimed", "it was exported before the orchestrator had seen it")
     elif state.workflow.state == "running" or any(job.is_open for job in state.jobs.values()):
-        people.stop(turn, WAS_RUNNING)
+        ending.stop(turn, WAS_RUNNING)
+    if state.workflow.phase and not state.workflow.is_open:
+        phases.update(turn)

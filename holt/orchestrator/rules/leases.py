@@ -28,8 +28,8 @@ def current_job(turn: Turn, message: JobReport) -> JobRecord | None:
     if message.cost_usd is not None and message.attempt not in job.billed_attempts:
         job.billed_attempts.append(message.attempt)
         job.cost_usd = round((job.cost_usd or 0) + message.cost_usd, 6)
-        workflow = turn.state.workflow
-        workflow.cost_usd = round((workflow.cost_usd or 0) + message.cost_usd, 6)
+        for workflow in (it.state.workflow for it in (turn, turn.parent) if it):
+            workflow.cost_usd = round((workflow.cost_usd or 0) + message.cost_usd, 6)
     return job if job.is_open and job.attempt == message.attempt else None
 
 
@@ -66,9 +66,19 @@ def close(turn: Turn, job: JobRecord, state: JobState, reason: str = "") -> None
         turn.emit("job_finished", **describe(job), state=state, reason=reason)
 
 
+def withdraw(turn: Turn, job: JobRecord, reason: str) -> None:
+    """Cancel a job that has not ended, and stop it if it is running."""
+    if job.is_open:
+        turn.recall(job)
+    if job.state is JobState.RUNNING and job.started_ms:  # its own report will come too late
+        job.seconds = (turn.now_ms - job.started_ms) / 1000
+    close(turn, job, JobState.CANCELLED, reason)
+
+
 def run_again(turn: Turn, job: JobRecord, cited_ids: Sequence[str] = ()) -> None:
     """Replace a job that asked, paused or failed with a new one, from the same commit."""
-    target = turn.state.nodes[job.target_id]
+    state = turn.state
+    target = state.nodes[job.target_id]
     context = {*job.context_ids, *lineage.context_chain(turn.state, target, cited_ids)}
     if job.state is JobState.WAITING:
         job.state = JobState.DONE if job.question_id else JobState.CANCELLED
@@ -77,11 +87,14 @@ def run_again(turn: Turn, job: JobRecord, cited_ids: Sequence[str] = ()) -> None
         job.role,
         claim_id=job.claim_id,
         target_id=job.target_id,
-        context_ids=[node_id for node_id in turn.state.nodes if node_id in context],
+        context_ids=[*(each for each in state.nodes if each in context), *state.inherited],
         feedback_ids=list(job.feedback_ids),
         cited_ids=[*job.cited_ids, *cited_ids],
         start=job.start,
         tips=list(job.tips),
+        base=job.base,
+        branch=job.branch,
+        doubts=job.doubts,
     ).id
 
 

@@ -49,10 +49,10 @@ def start_commit(state: WorkflowState, target: Node) -> str:
 def tips(state: WorkflowState) -> list[Node]:
     """The writers' work that nothing later replaced or built on, oldest first."""
     standing: dict[str, Node] = {}
-    for node in state.nodes.values():
+    for node in list(state.nodes.values())[state.rebased_at :]:
         if not node.wrote:
             continue
-        built_on = state.jobs[node.job_id].start
+        built_on = state.jobs[node.job_id].start if node.job_id else ""
         standing = {
             thread: tip
             for thread, tip in standing.items()
@@ -65,3 +65,11 @@ def tips(state: WorkflowState) -> list[Node]:
 def has_uncommitted(node: Node) -> bool:
     """Whether a writer left uncommitted work on top of the commit that it named."""
     return node.payload_commit not in ("", node.commit)
+
+
+def move_base(state: WorkflowState, commit: str) -> None:
+    """Have a workflow go on from another base, leaving its earlier work behind."""
+    state.workflow.base = state.workflow.head = commit
+    state.rebased_at, state.candidate = len(state.nodes), None
+    if state.group:
+        state.group.tip = ""

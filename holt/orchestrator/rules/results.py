@@ -4,18 +4,38 @@ from collections.abc import Mapping
 from typing import Any
 
 from holt.blackboard.messages import (
+    Intent,
     JobFinished,
     Posted,
     Result,
 )
 from holt.blackboard.records import is_approval
-from holt.blackboard.state import ATTACHMENT, JobKind, JobRecord, JobState, Node
-from holt.orchestrator.rules import bidding, claims, ending, leases, people
+from holt.blackboard.state import ATTACHMENT, JobKind, JobRecord, JobState, Landing, Node
+from holt.orchestrator.rules import (
+    bidding,
+    chains,
+    claims,
+    contests,
+    ending,
+    graphs,
+    landing,
+    leases,
+    limits,
+    people,
+)
 from holt.orchestrator.rules.turn import Turn
 from holt.text import compact_json
 
 _SUMMARY_LIMIT = 2000
 _REWORK_TYPES = ("Standard", "Terminal")
+_HOST_JOBS = {
+    JobKind.MERGE: ending.on_merged,
+    JobKind.DELIVER: ending.on_delivered,
+    JobKind.COMBINE: chains.on_combined,
+    JobKind.REBASE: landing.on_rebased,
+    JobKind.PUSH: landing.on_pushed,
+    JobKind.WAKE: limits.on_woken,
+}
 
 
 def on_posted(turn: Turn, message: Posted) -> None:
@@ -26,7 +46,9 @@ def on_posted(turn: Turn, message: Posted) -> None:
     for attached in message.attachments:
         state.nodes[attached.id] = Node.of(attached, job_id=ATTACHMENT)
     asking = [job for job, question in state.open_questions() if question.id in node.sources]
-    if node.structural_type == "Answer" and asking and not people.is_approval(turn, asking[0]):
+    if message.intent:
+        _begin(turn, message.intent)
+    elif node.structural_type == "Answer" and asking and not state.asks_approval(asking[0]):
         leases.run_again(turn, asking[0], [node.id])
     elif node.structural_type in ("Standard", "Question", "Answer"):
         ending.reopen(turn)
@@ -35,12 +57,24 @@ def on_posted(turn: Turn, message: Posted) -> None:
         turn.announce_terminal(node)
 
 
+def _begin(turn: Turn, intent: Intent) -> None:
+    state = turn.state
+    state.allowed, state.group, state.children = intent.allowed, intent.group, intent.children
+    state.landing = Landing(branch=intent.land_on) if intent.land_on else None
+    if intent.after or state.group:  # there is no claim to show that it was taken up
+        turn.emit("goal_accepted", workflow_id=state.workflow.id, after=intent.after)
+    if intent.after:
+        chains.wait_for(turn, intent.after)
+    elif not state.group:
+        claims.open_claim(turn, state.nodes[state.workflow.id])
+
+
 def on_finished(turn: Turn, message: JobFinished) -> None:
     job = leases.current_job(turn, message)
     if job is None:
         return
     workflow = turn.state.workflow
-    if workflow.base is None:
+    if workflow.base is None and not job.kind.is_on_host:
         workflow.base = workflow.head = message.base
     job.start = job.start if message.start is None else message.start
     job.details, job.seconds = message.details, message.seconds
@@ -51,11 +85,17 @@ def on_finished(turn: Turn, message: JobFinished) -> None:
         leases.close(turn, job, ended, problem)
         bidding.on_script_bid(turn, turn.state.claims[job.claim_id], job.role, message.bid, problem)
     elif job.kind.is_on_host:
-        leases.close(turn, job, ended)
-        ending.on_host_job(turn, job, message)
+        leases.close(turn, job, ended, failure["reason"] if failure else "")
+        if failure:
+            kind = "MergeFailed" if job.kind is JobKind.MERGE else "DeliveryFailed"
+            turn.fail(kind, job.reason, workflow.id)
+        else:
+            _HOST_JOBS[job.kind](turn, job, message)
     elif failure and message.status == "limited":
         reason = f"{job.role} stopped: {failure['reason']}"
-        leases.close(turn, job, JobState.WAITING, reason[:_SUMMARY_LIMIT])
+        limits.pause(turn, job, reason[:_SUMMARY_LIMIT])
+    elif job.kind is JobKind.JUDGE:
+        contests.on_judged(turn, job, message)
     elif failure:
         _record_breakdown(turn, job, failure)
     elif (result := message.result) is None:
@@ -64,6 +104,8 @@ def on_finished(turn: Turn, message: JobFinished) -> None:
         people.ask(turn, job, message, result)
     elif result.structural_type == "Failure":
         _record_failure(turn, job, result.type, result.payload, result.summary)
+    elif job.kind is JobKind.PLAN:
+        graphs.on_planned(turn, job, message, result)
     elif reason := _why_unfit(job, result):
         _record_breakdown(turn, job, {"reason": reason, "stdout": result.payload[:5000]})
     else:

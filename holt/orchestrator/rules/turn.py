@@ -1,4 +1,4 @@
-"""One step of one workflow: what the rules may read, and the effects that they ask for."""
+"""One step of the rules: what they may read, and the effects that they ask for."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -10,15 +10,71 @@ from holt.config.model import Config
 
 
 @dataclass
-class Turn:
-    state: WorkflowState
-    config: Config
+class World:
+    """All that one message may touch: the workflows, as turns, and the merge queues.
+
+    `load` gives a workflow's state and configuration. `team` gives the instance's present
+    configuration, with its digest.
+    """
+
     now_ms: int
     new_id: Callable[[], str]
+    load: Callable[[str], tuple[WorkflowState, Config]]
+    team: Callable[[], tuple[str, Config]]
+    queues: dict[str, list[str]] = field(default_factory=dict)
     images: Mapping[str, str] = field(default_factory=dict)
+    turns: dict[str, "Turn"] = field(default_factory=dict)
+    awake: dict[str, "Turn"] = field(default_factory=dict)
+
+    def turn(self, workflow_id: str) -> "Turn":
+        if workflow_id not in self.turns:
+            self.turns[workflow_id] = Turn(*self.load(workflow_id), self)
+        return self.turns[workflow_id]
+
+    def wake(self, workflow_id: str) -> "Turn":
+        """Have the rules look at a workflow before this step ends."""
+        return self.awake.setdefault(workflow_id, self.turn(workflow_id))
+
+    def begin(self, state: WorkflowState, config: Config) -> "Turn":
+        self.turns[state.workflow.id] = Turn(state, config, self, is_new=True)
+        return self.wake(state.workflow.id)
+
+
+class Refused(Exception):
+    """A request cannot be carried out. It is raised before anything is changed."""
+
+
+@dataclass
+class Turn:
+    """One workflow's part in a step, and the effects that the rules ask for."""
+
+    state: WorkflowState
+    config: Config
+    world: World
+    is_new: bool = False
     artefacts: list[Artefact] = field(default_factory=list)
     events: list[tuple[str, Mapping[str, Any]]] = field(default_factory=list)
     dispatched: list[JobRecord] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        #: The state and phase that other workflows last heard of.
+        self.told = (self.state.workflow.state, self.state.workflow.phase)
+
+    @property
+    def now_ms(self) -> int:
+        return self.world.now_ms
+
+    @property
+    def parent(self) -> "Turn | None":
+        parent_id = self.state.workflow.parent_id
+        return self.world.turn(parent_id) if parent_id else None
+
+    def hold(self, key: str, reason: str) -> None:
+        """Have a part of the workflow wait for a person or, with no reason, go on."""
+        if reason:
+            self.state.holds[key] = reason
+        else:
+            self.state.holds.pop(key, None)
 
     def open_claims(self) -> list[Claim]:
         return [claim for claim in self.state.claims.values() if claim.is_open]
@@ -40,7 +96,11 @@ class Turn:
         self.events.append((name, data))
 
     def add_job(self, kind: JobKind, role: str, **fields: Any) -> JobRecord:
-        job = JobRecord(id=self.new_id(), kind=kind, role=role, queued_ms=self.now_ms, **fields)
+        job = JobRecord(
+            id=self.world.new_id(), kind=kind, role=role, queued_ms=self.now_ms, **fields
+        )
+        job.allowed, job.conflicts = list(self.state.allowed), list(self.state.conflicts)
+        job.contender = self.state.contender
         self.state.jobs[job.id] = job
         self.dispatched.append(job)
         return job
@@ -54,9 +114,10 @@ class Turn:
         *,
         role: str = ORCHESTRATOR,
         replaces: Node | None = None,
+        artefact_id: str = "",
         **beside: Any,
     ) -> Node:
-        artefact_id = self.new_id()
+        artefact_id = artefact_id or self.world.new_id()
         artefact = Artefact(
             id=artefact_id,
             logical_id=replaces.logical_id if replaces else artefact_id,

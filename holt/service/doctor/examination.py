@@ -8,7 +8,7 @@ from pathlib import Path
 from holt.config.loader import load_config
 from holt.config.model import Config
 from holt.errors import HoltError
-from holt.instances.lifecycle import check_paths
+from holt.instances.team import check_paths
 from holt.jobs.runner import JobRunner
 from holt.oneshot.scratch import scratch_folder
 from holt.service.base import Service

@@ -1,0 +1,116 @@
+"""Putting results through the merge queue, and moving a branch that the user has checked out."""
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from holt.blackboard.messages import Action
+from holt.blackboard.records import Event, Workflow
+from holt.blackboard.state import JobKind, LandingStage, WorkflowState
+from holt.errors import NotFoundError
+from holt.service import inbox, steering, workflows
+from holt.service.base import Service
+from holt.text import suggestion
+from holt.workspace import branches
+from holt.workspace.all_or_nothing import sole_use
+from holt.workspace.repository import Workspace
+
+
+@dataclass(frozen=True)
+class Landed:
+    """What came of one result. `status` is `landed`, `waiting` or `failed`."""
+
+    workflow_id: str
+    status: str
+    commit: str | None
+    reason: str
+
+
+def unlanded(service: Service) -> list[str]:
+    """The IDs of all the results that have yet to land, oldest first."""
+    goals = [it for it in service.board.workflows() if not it.parent_id and it.commit]
+    phased = inbox.with_phases(service, reversed(goals))
+    is_queued = {each for entries in _queues(service) for each in entries}
+    return [it.id for it in phased if it.phase == "done" or it.id in is_queued]
+
+
+def land(
+    service: Service,
+    prefixes: Sequence[str],
+    onto: str = "",
+    on_event: Callable[[Event], object] = lambda event: None,
+) -> list[Landed]:
+    """Queue results, in this order, and stay until each has landed, failed or must wait."""
+    ids = list(dict.fromkeys(service.board.workflow(it).id for it in prefixes))
+    if onto:
+        _require_branch(service, onto := onto.removeprefix("refs/heads/"))
+    refusals, cursor = steering.act_on_all(service, Action.LAND, ids, branch=onto)
+    queued, obstacles = [it for it in ids if it not in refusals], dict[str, str]()
+    follower = workflows.Follower(service, queued, cursor, on_event)
+    while True:
+        if finish_ready(service, found := follower.look(), obstacles):
+            continue
+        if not any(it.state == "running" for it in found):
+            break
+        follower.await_stop()
+    return [
+        Landed(it, "failed", None, refusals[it])
+        if it in refusals
+        else _outcome(service.board._state(it), obstacles)
+        for it in ids
+    ]
+
+
+def finish_ready(service: Service, found: Sequence[Workflow], obstacles: dict[str, str]) -> bool:
+    """Move the checked-out branch that these workflows wait for. Return whether to look again.
+
+    An entry ahead of them that is ready lands first. What prevents that goes into `obstacles`.
+    """
+    waiting = {it.id for it in found if it.state == "waiting"}
+    for entries in (it for it in _queues(service) if waiting.intersection(it)):
+        ready = (it for it in service.board._read_workflows(entries) if it.phase == "ready")
+        if (first := next(ready, None)) and first.id not in obstacles:
+            if obstacle := _fast_forward(service, service.board._state(first.id)):
+                obstacles[first.id] = obstacle
+            else:  # the queue sees for itself what has become of the branch
+                steering.act_on_all(service, Action.LAND, [first.id])
+                return True
+    return False
+
+
+def _fast_forward(service: Service, state: WorkflowState) -> str:
+    landing = state.landing
+    if not (
+        landing
+        and landing.final
+        and (root := branches.checked_out_at(service.project._git, landing.branch))
+    ):
+        return ""
+    pushes = (job for job in reversed(state.jobs.values()) if job.kind is JobKind.PUSH)
+    old = next(job.details["tip"] for job in pushes if "tip" in job.details)
+    with sole_use(Workspace(root), service.say):
+        return branches.fast_forward(Workspace(root), landing.branch, old, landing.final)
+
+
+def _queues(service: Service) -> list[list[str]]:
+    board = service.board
+    return [json.loads(text) for text in board._connection.read("HVALS", board._keys.queues)]
+
+
+def _require_branch(service: Service, branch: str) -> None:
+    git = service.project._git
+    if not branches.tip_of(git, branch) and branch != service.project._branch():
+        known = git("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads").splitlines()
+        raise NotFoundError(
+            f"there is no branch '{branch}'",
+            f"Results land on a local branch that exists{suggestion(branch, known)}.",
+            "Make it first:\n  git branch NAME START",
+        )
+
+
+def _outcome(state: WorkflowState, obstacles: dict[str, str]) -> Landed:
+    workflow, landing = state.workflow, state.landing
+    if landing and landing.stage is LandingStage.LANDED:
+        return Landed(workflow.id, "landed", landing.final, workflow.reason)
+    reason = obstacles.get(workflow.id, workflow.reason)
+    return Landed(workflow.id, "waiting" if workflow.is_open else "failed", None, reason)

@@ -1,0 +1,219 @@
+"""`land` and `forage --land`, on a real instance whose main moves."""
+
+import json
+import os
+import signal
+
+from holt.blackboard.state import JobKind
+from tests.support import HoltTest, check, emit, writer
+
+# The goal is the shell that the writer runs, and what follows `#rework:` is run on feedback.
+GOAL = """python3 -c 'import json,sys; r=json.load(sys.stdin); print(next(a["payload"] for a in [r["target_artefact"], *r["context_chain"]] if a["type"] == "GoalDefined"))'"""
+OBEDIENT = writer(
+    f"""goal=$(printf %s "$input" | {GOAL})
+    case $input in *'"structural_type":"Review"'*) goal=${{goal#*#rework:}};; esac
+    eval "$goal" >&2""",
+    then="git add -A; git commit -qm work --allow-empty; "
+    + emit("CodeCommit", "$(git rev-parse HEAD)"),
+    max_concurrent=4,
+)
+FILES = {"lib.sh": "greet() { echo hi; }\n", "use-1.sh": "greet\n", "words": "one\n"}
+TESTS = check(". ./lib.sh; for f in use-*.sh; do . ./$f; done", max_concurrent=4)
+
+
+class LandTest(HoltTest):
+    def begin(self, agents=None, **top):
+        self.up({"Coder": OBEDIENT, "Tests": TESTS, **(agents or {})}, FILES, **top)
+
+    def result(self, goal):
+        return self.forage(goal)["workflow_id"]
+
+    def land(self, *args, status=0):
+        return self.json("land", *args, status=status)
+
+    def jobs(self, workflow_id, agent):
+        return [it for it in self.json("status", workflow_id)["jobs"] if it["agent"] == agent]
+
+    def assert_all_gated(self, since, branch="main"):
+        self.holt("verify", f"{since}..{branch}", "--require", "Tests")
+
+
+class Landing(LandTest):
+    def test_a_result_on_the_tip_lands_as_it_is(self):
+        self.begin()
+        result = self.forage("echo a >a")
+        self.assertEqual(
+            self.land("last"),
+            [
+                {
+                    "workflow_id": result["workflow_id"],
+                    "status": "landed",
+                    "commit": result["commit"],
+                    "reason": "",
+                }
+            ],
+        )
+        self.assertEqual(self.git("rev-parse", "main"), result["commit"])
+        self.assertEqual((self.root / "a").read_text(), "a\n")
+        self.assertEqual(self.git("status", "--porcelain"), "")
+        self.assertEqual(len(self.jobs("last", "Tests")), 1)
+        self.assertEqual(self.json("status", "last")["phase"], "landed")
+        self.assertEqual(self.land("last")[0]["commit"], result["commit"])
+        self.assertEqual(self.land("--all"), [])
+
+    def test_two_goals_that_break_each_other_never_reach_main_broken(self):
+        self.begin()
+        self.result("sed -i s/greet/hello/ lib.sh use-1.sh")
+        second = self.result("echo greet >use-2.sh #rework: echo hello >use-2.sh")
+        self.assertEqual([it["status"] for it in self.land("--all")], ["landed", "landed"])
+        self.assertEqual((self.root / "use-2.sh").read_text(), "hello\n")
+        self.assertEqual(self.git("rev-list", "--count", f"{self.base}..main"), "2")
+        self.assert_all_gated(self.base)
+        feedback = "\n".join(it["payload"] for it in self.artefacts(structural_type="Review"))
+        self.assertRegex(feedback, r"What has landed since you began.*\n- \w+ sed -i")
+        self.assertEqual(self.holt("diff", second, "--stat").stdout.split()[0], "use-2.sh")
+
+    def test_a_conflict_goes_to_the_writer_who_must_remove_the_markers(self):
+        self.begin()
+        mend = "grep -q '^<<<<<<<' words; case $input in *st[i]ll?has?conflict?markers*) echo both >words;; *) echo x >x;; esac"
+        self.result(f"echo mine >words #rework: {mend}")
+        moved = self.project.commit({"words": "theirs\n"})
+        self.assertEqual(self.land("last")[0]["status"], "landed")
+        self.assertEqual((self.root / "words").read_text(), "both\n")
+        self.assertEqual(len(self.jobs("last", "Coder")), 3)
+        self.assert_all_gated(moved)
+
+    def test_one_that_cannot_land_holds_nobody_up(self):
+        self.begin(orchestrator={"max_review_iterations": 1})
+        ids = [self.result(f"echo {name} >words #rework: date +%N >>x") for name in "ab"]
+        ids.append(self.result("echo c >c"))
+        landed = self.land(*ids, status=1)
+        self.assertEqual([it["status"] for it in landed], ["landed", "failed", "landed"])
+        self.assertIn("conflict markers", self.holt("status", ids[1]).stdout)
+        self.assertEqual(self.git("ls-files", "c", "x"), "c")
+        self.assert_all_gated(self.base)
+
+    def test_people_and_models_are_not_asked_again_about_the_same_change(self):
+        self.begin({"Lead": {"driver": "human", "bids": {"CodeCommit": "review"}}})
+        self.forage("echo a >a", state="waiting")
+        self.holt("approve", "last")
+        seen = self.git("rev-parse", self.json("wait", "last")["commit"] + "^{tree}")
+        self.project.commit({"other": "x\n"})
+        self.land("last")
+        receipt = json.loads(self.git("notes", "--ref=holt", "show", "main"))["predicate"]
+        self.assertEqual(receipt["tree"], self.git("rev-parse", "main^{tree}"))
+        self.assertEqual([it["tree"] for it in receipt["approvals"]], [seen])
+        self.assertEqual(len(self.jobs("last", "Tests")), 2)
+
+    def test_a_branch_that_moves_under_the_gate_is_tried_again(self):
+        wait, release, mounts = self.gate()
+        self.begin({"Slow": check(f"[ ! -e first ] || {{ echo waiting; {wait}; }}")}, mounts=mounts)
+        self.result("echo a >a")
+        self.project.commit({"first": "1\n"})
+        landing = self.spawn("land", "last")
+        self.await_log("waiting")
+        moved = self.project.commit({"second": "2\n"})
+        release()
+        self.assertEqual(landing.wait(), 0, landing.stderr.read())
+        self.assertEqual(self.git("rev-parse", "main^"), moved)
+        self.assert_all_gated(moved)
+
+    def test_a_result_that_was_merged_by_hand_does_not_land_twice(self):
+        self.begin()
+        self.result("echo two >>words")
+        self.holt("apply", "last")
+        self.assertEqual(self.json("status")[0]["phase"], "landed")
+        head = self.project.commit({"words": "other\n"})
+        self.assertEqual(self.land("last")[0]["commit"], head)
+        self.assertEqual(self.git("rev-parse", "main"), head)
+
+    def test_onto_takes_the_change_alone_to_another_branch(self):
+        self.begin()
+        self.git("branch", "release")
+        head = self.project.commit({"unreleased": "x\n"})
+        self.result("echo a >a")
+        self.fails("there is no branch 'relase'", "land", "last", "--onto", "relase")
+        self.land("last", "--onto", "release")
+        self.assertEqual(self.git("diff", "--name-only", self.base, "release"), "a")
+        self.assertEqual(self.git("rev-parse", "main"), head)
+
+    def test_what_has_no_result_is_refused_and_the_rest_lands(self):
+        self.begin()
+        broken = self.forage("exit 1", state="failed")["workflow_id"]
+        landed = self.land(broken, self.result("echo a >a"), status=1)
+        self.assertEqual([it["status"] for it in landed], ["failed", "landed"])
+        self.assertIn("it has no result", landed[0]["reason"])
+        self.fails("name workflows, or give --all", "land", status=2)
+
+
+class CheckedOut(LandTest):
+    def test_only_an_attached_command_moves_it(self):
+        self.begin()
+        self.json("forage", "--land", "echo a >a")
+        self.assertIn("holt land", self.holt("wait", "last", status=3).stderr)
+        self.assertEqual(self.json("status", "last")["phase"], "ready")
+        self.assertEqual(self.git("rev-parse", "main"), self.base)
+        self.forage("echo b >b", "--land")  # which has to land the one ahead of it
+        self.assertEqual(self.git("diff", "--name-only", self.base), "a\nb")
+        self.assertEqual(self.git("status", "--porcelain"), "")
+
+    def test_the_users_files_are_never_overwritten(self):
+        self.begin()
+        self.result("echo agent >words; echo agent >notes")
+        (self.root / ".git/info/exclude").write_text("notes\n")
+        for name in ("words", "notes"):
+            self.project.write({name: "mine\n"})
+            (waiting,) = self.land("last", status=3)
+            self.assertEqual(waiting["status"], "waiting")
+            self.assertIn(name, waiting["reason"])
+            self.assertEqual((self.root / name).read_text(), "mine\n")
+            self.git("stash", "--all")
+        self.project.write({"use-1.sh": "unrelated\n"})
+        self.land("last")
+        self.assertEqual(self.git("status", "--porcelain"), "M use-1.sh")
+
+    def test_a_commit_that_the_user_dropped_does_not_come_back(self):
+        self.begin()
+        self.json("forage", "--land", "--base", "HEAD", "echo a >a")
+        self.holt("wait", "last", status=3)
+        self.project.commit({"oops": "x\n"})
+        self.holt("cancel", "last")
+        self.holt("resume", "last", "--wait", status=3)
+        self.git("reset", "--hard", self.base)
+        self.land("last")
+        self.assertEqual(self.git("diff", "--name-only", self.base), "a")
+
+    def test_a_branch_that_is_being_rebased_waits(self):
+        self.begin()
+        self.result("echo a >a")
+        self.git("-c", "sequence.editor=sed -i 1s/pick/edit/", "rebase", "-i", "--root")
+        self.assertIn("being rebased", self.land("last", status=3)[0]["reason"])
+        self.git("rebase", "--abort")
+        self.land("last")
+
+
+class Crashes(LandTest):
+    def test_the_queue_outlives_its_processes(self):
+        wait, release, mounts = self.gate()
+        self.begin(
+            {"Slow": check(f"[ ! -e moved ] || {{ echo waiting; {wait}; }}", max_concurrent=4)},
+            mounts=mounts,
+        )
+        ids = [self.result(f"echo {name} >{name}") for name in "abc"]
+        moved = self.project.commit({"moved": "1\n"})
+        self.git("switch", "--quiet", "--detach")
+        landing = self.spawn("land", "--all")
+        board = self.board()
+        self.eventually(
+            lambda: all(board._state(it).pending(JobKind.REVIEW) for it in ids),
+            "three gates at once",
+        )
+        for service in ("orchestrator", "pups"):
+            os.kill(self.pid(service), signal.SIGKILL)
+        release()
+        self.assertEqual(landing.wait(), 0, landing.stderr.read())
+        self.assertEqual(
+            self.git("log", "--format=%s", f"{moved}..main").split("\n"),
+            [f"echo {it} >{it}" for it in "cba"],
+        )
+        self.assert_all_gated(moved)
