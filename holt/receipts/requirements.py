@@ -47,6 +47,8 @@ class Requirements:
                 f"The {name} that ran differs from the one in the holt.yml of {judge[:12]}, in: "
                 f"{', '.join(differing)}."
             )
+        if (seen := gate.get("carried_from_tree")) and not agent.review_stage:
+            return f"It ran on another tree, {seen[:12]}. Only a reader's verdict is carried over."
         if gate["verdict"] == gates.NOT_APPLICABLE:
             listing = ("diff-tree", "-r", "-z", "--name-only", "--no-renames")
             changed = self._git.paths(*listing, bound.base, bound.commit.id)

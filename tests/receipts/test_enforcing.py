@@ -151,7 +151,6 @@ class Requiring(ReceiptTest):
                 "doubts_settled_by": "Me",
                 "flaky": ["test_a"],
                 "known_failures": ["test_b"],
-                "carried_from_tree": "abc123",
             },
             "Api": {"not_applicable": True},
             "Lint": {"waived_by": "Me", "waiver_reason": "the linter is broken"},
@@ -165,11 +164,16 @@ class Requiring(ReceiptTest):
         self.assertEqual((found["gates"], found["waived"]), (["Tests"], ["Lint"]))
         self.assertRegex(
             "\n".join(found["remarks"]),
-            "another tree, abc123\n.*settled by Me: tests/a.py:3.*\n.*test_a\n.*test_b\n"
+            ".*settled by Me: tests/a.py:3.*\n.*test_a\n.*test_b\n"
             "Api was not applicable.*\nLint .* waived by Me: the linter is broken",
         )
         said = self.fails("gate 'Lint' did not pass", "verify", work, "--require", "Lint")
         self.assertIn("waived by Me", said)
+        claims["gates"][0]["carried_from_tree"] = "abc123"
+        self.replace_note(work, receipt)
+        self.assertIn("another tree, abc123", self.json("verify", work)["remarks"][0])
+        self.fails("gate 'Tests' is not the repository's", "verify", work, "--require", "Tests")
+        del claims["gates"][0]["carried_from_tree"]
         claims["gates"][0]["verdict"] = "not_applicable"
         self.replace_note(work, receipt)
         self.fails("gate 'Tests' is not the repository's", "verify", work, "--require", "Tests")
