@@ -5,10 +5,10 @@ import re
 from holt_plugins.drivers.check.definitions import LITERAL, Definition, literals
 
 ASSERTION = re.compile(r"assert|expect|\bshould\b|\braises\b|\bt\.(?!test\b)\w+\(|\bfail\(")
-EXACT = re.compile(r"==|(?<!Almost)[eE]qual|_eq\b|[rR]aises|[tT]hrows|rejects|toBe\(|\bis\b")
+EXACT = re.compile(r"[=!]=|(?<!Almost)[eE]qual|_eq\b|[rR]aises|[tT]hrows|rejects|toBe\(|\bis\b")
 _VACUOUS = (
     r"\bassert(?:True|\.ok|!)?[ (](?:[tT]rue|1) *(?:[),;]|$)|\bor True\b|\|\| true\b"
-    r"|except \(?AssertionError|\bassert (\S+) == \1$"
+    r"|except \(?AssertionError|\bassert (\w+) == \1$"
 )
 #: What keeps an assertion from running, or from counting.
 EVASION = re.compile(
@@ -26,14 +26,18 @@ HOLLOW = re.compile(
 )
 _NUMBER = re.compile(r"[0-9]{1,15}(\.[0-9]+)?(e-?[0-9]+)?")
 _DOCSTRING = re.compile(r'(?<=:\n)\s*("""|\'\'\')[\s\S]*?\1')
-_LABEL = re.compile(r"""(?:parametrize\(\s*|\b(?:id|reason|msg)=)(["']).*?\1""")
-_REMARK = re.compile(r"""  ?(?:#|//) [^"'\n]*$|^(\s*assert .*), f?(["']).*\2$""", re.MULTILINE)
+_LABEL = re.compile(  # and the condition of a skip, since the run shows whether that holds
+    r"""(?:parametrize\(\s*|\b(?:id|reason|msg)=)(["']).*?\1|(?<=\.skip[iI]f)\(\s*.*"""
+)
+_PYTHON_REMARK = re.compile(r""" # [^"'\n]*$|^( *assert .*), f?(["']).*\2$""", re.MULTILINE)
+_REMARK = re.compile(r"""() // [^"'\n]*$""", re.MULTILINE)
 
 
 def body(test: Definition) -> str:
     """A test without its name, docstring, remarks, failure messages and labels."""
     text = _DOCSTRING.sub("", test.text.replace(test.name, "", 1), count=1)
-    return _LABEL.sub("", _REMARK.sub(r"\1", text))
+    remark = _PYTHON_REMARK if test.path.endswith(".py") else _REMARK
+    return _LABEL.sub("", remark.sub(r"\1", text))
 
 
 def code(test: Definition) -> str:
@@ -45,9 +49,18 @@ def count(pattern: re.Pattern[str], test: Definition) -> int:
     return len(pattern.findall(code(test)))
 
 
+def statements(test: Definition) -> list[str]:
+    return [line.strip() for line in body(test).split("\n")]
+
+
+def guarded(text: str) -> set[str]:
+    """The lines that come right after an `if`."""
+    return set(re.findall(r"(?m)^[ \t]*if\b.*[:{)]\n(?=[ \t]*(.*))", text))
+
+
 def checks(test: Definition) -> list[str]:
     """A test's assertions, or all of it if it has none that holt knows."""
-    lines = body(test).split("\n")
+    lines = statements(test)
     return [line for line in lines if ASSERTION.search(line)] or lines
 
 

@@ -33,7 +33,7 @@ class Comparison:
         """What was compared, for the approval, and the doubts."""
         broken, lost = list(self._broken_tests()), list(self._lost_tests())
         places = {(it.path, it.start) for it in (*broken, *lost)}
-        found = (*self._edits.doubts(), *helpers.doubts(self._project, self._edits.added))
+        found = (*self._edits.doubts(), *helpers.doubts(self._project, self._edits))
         edited = [it for it in found if (it.path, it.start) not in places]
         if broken:
             said = "the base's tests did not"

@@ -2,7 +2,8 @@
 
 import functools
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 
 from holt_plugins.drivers.check.assertions import (
     ASSERTION,
@@ -13,6 +14,8 @@ from holt_plugins.drivers.check.assertions import (
     checks,
     code,
     count,
+    guarded,
+    statements,
     values,
     words,
 )
@@ -31,6 +34,7 @@ class Edits:
         for each in project.new_tests.all:
             self._new.setdefault(each.name, []).append(each)
         self._old = {(it.path, it.name) for it in project.old_tests.all}
+        self._old_names = {name for _, name in self._old}
 
     def successor(self, test: Definition) -> Definition | None:
         """The test of the same name, in the same file or else in one that it moved to."""
@@ -49,7 +53,7 @@ class Edits:
         if successor := self.successor(test):
             return not self._is_weaker(test, successor)
         asserts = ASSERTION.search(self.added) or not count(ASSERTION, test)
-        return bool(asserts) and not self._unchecked(test)
+        return bool(asserts) and not self._unchecked(checks(test))
 
     def may_be_corrected(self, test: Definition) -> bool:
         """Whether a test was edited but has all its checks, and not only to expect other values."""
@@ -79,33 +83,34 @@ class Edits:
             return False
         old, new = body(test), body(successor)
         more, exacter = (count(it, successor) - count(it, test) for it in (ASSERTION, EXACT))
-        if values(old).difference(self._in_helpers, *self._rewritten) and exacter <= 0:
+        if (guarded(new) - guarded(old)).intersection(checks(test)):
             return True
         if more >= 0 and exacter > 0:
             return False
-        if exacter < 0 <= more and not re.search(r"(?i)\b(true|false|none|null)\b", old):
-            return values(new) <= values(old) or self._unchecked(test)
-        gains_nothing = words(new) <= words(old)
-        if more < 0 and not any(map(words, checks(test))):  # it compares only variables
-            return not count(ASSERTION, successor) and gains_nothing
-        return (min(more, exacter) < 0 or gains_nothing) and self._unchecked(test)
+        if values(old).difference(self._in_helpers, *(words(it.text) for it in self._rewritten)):
+            return True
+        gone = list(Counter(checks(test)) - Counter(checks(successor)))
+        if exacter < 0 <= more and not re.search(r"(?i)\b(true|false|none|null)\b", str(gone)):
+            return values(new) <= values(old) or self._unchecked(gone)
+        if more < 0 and not ASSERTION.search(self.added):
+            return True
+        return (min(more, exacter) < 0 or words(new) <= words(old)) and self._unchecked(gone)
 
-    def _unchecked(self, test: Definition) -> bool:
-        """Whether one of a test's assertions has values or calls that no new test has together."""
-        lines = (words(line) - self._in_helpers for line in checks(test))
-        return any(all(not line <= it for it in self._rewritten) for line in lines if line)
+    def _unchecked(self, assertions: Iterable[str]) -> bool:
+        """Whether one has values or calls that no test's new lines have together."""
+        wanted = (words(line) - self._in_helpers for line in assertions)
+        return any(all(not each <= it for it in self._fresh) for each in wanted if each)
 
     def _new_tests(self) -> Iterator[Doubt]:
         """Those that cannot fail, or that keep one of the base's from running."""
         old_texts = {it.text for it in self._project.old_tests.all}
-        old_names = {name for _, name in self._old}
         for name, tests in self._new.items():
             for earlier, test in zip([None, *tests], tests, strict=False):
                 if test.text in old_texts:
                     continue
                 if earlier and earlier.text in old_texts and self._hides(test, earlier):
                     yield _at(test, f"This replaces the {name} above it, which no longer runs.")
-                elif name not in old_names and HOLLOW.search(code(test)):
+                elif name not in self._old_names and HOLLOW.search(code(test)):
                     yield _at(test, f"{name} is new, but is skipped or cannot fail.")
 
     def _hides(self, test: Definition, earlier: Definition) -> bool:
@@ -131,11 +136,29 @@ class Edits:
         return without_comments("\n".join([*new, *lines]))
 
     @functools.cached_property
-    def _rewritten(self) -> list[set[str]]:
-        """The words of each test that is new, edited or moved."""
+    def relocated(self) -> str:
+        """What was added outside the new tests, where a helper's work may have gone."""
+        tests = (it for it in self._project.new_tests.all if it.name not in self._old_names)
+        inside = {line for it in tests for line in it.text.split("\n")}
+        return "\n".join(line for line in self.added.split("\n") if line not in inside)
+
+    @functools.cached_property
+    def _rewritten(self) -> list[Definition]:
+        """Each test that is new, edited or moved."""
         old = {(it.path, it.text) for it in self._project.old_tests.all}
+        return [it for it in self._project.new_tests.all if (it.path, it.text) not in old]
+
+    @functools.cached_property
+    def _fresh(self) -> list[set[str]]:
+        """The words of each of those, but for the assertions that it had before."""
+        old = {(it.path, it.name): set(checks(it)) for it in self._project.old_tests.all}
         return [
-            words(it.text) for it in self._project.new_tests.all if (it.path, it.text) not in old
+            words(
+                "\n".join(
+                    it for it in statements(test) if it not in old.get((test.path, test.name), ())
+                )
+            )
+            for test in self._rewritten
         ]
 
     @functools.cached_property

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from holt_plugins.drivers.check.assertions import EXACT, words
 from holt_plugins.drivers.check.definitions import without_comments
+from holt_plugins.drivers.check.edits import Edits
 from holt_plugins.drivers.check.project import Project
 from holt_plugins.drivers.check.verdicts import Doubt
 
@@ -13,19 +14,21 @@ _HELPER_CHECK = re.compile(r"^.*(?:\bassert(?!['\"/])|\braise AssertionError).*"
 _SCRIPT_CHECK = re.compile(
     r"^.*(?:(?i:assert|expect|check)|\b(?:test|diff|cmp|grep) |\[ ).*", re.MULTILINE
 )
-_FAILING = re.compile(rf"{EXACT.pattern}| = .*\]|\b(?:exit|return)[ (]*[1-9$]|\bset -\w*e")
+_FAILING = re.compile(
+    rf"{EXACT.pattern}| = .*\]|\b(?:exit|return)[ (]+(?:[1-9$]|.*(?i:fail|line))|\bset -\w*e"
+)
 _EVASION = re.compile(r"^(?:exit|return) 0\b|\|\| *(?:true|:)|^#if 0|NDEBUG|set \+e", re.MULTILINE)
 _NOT_DATA = re.compile(r"(?i)readme|requirements|\.lock$|/\.[^/]*$|akefile$|\.(toml|cfg|ini|pyc)$")
 
 
-def doubts(project: Project, added: str) -> Iterator[Doubt]:
-    """`added` is all the text that the change adds to the suite, where a check may have gone."""
+def doubts(project: Project, edits: Edits) -> Iterator[Doubt]:
     change = project.change
+    arrived = {change.new[path] for path in project.changed_tests if path in change.new}
     for path in project.changed_tests:
-        if path not in change.old:
+        if path not in change.old or change.old[path] in arrived:  # it is new, or only moved
             continue
         is_code = path.endswith(_SCRIPTS) or project.runner_of(path)
-        if text := (_of_code if is_code else _of_data)(project, path, added):
+        if text := (_of_code if is_code else _of_data)(project, path, edits):
             yield Doubt(path, *change.span(path), text)
 
 
@@ -41,8 +44,8 @@ def adds_checks(project: Project, paths: Sequence[str]) -> bool:
     return 0 < len(grown) == len(paths)
 
 
-def _of_code(project: Project, path: str, added: str) -> str:
-    change = project.change
+def _of_code(project: Project, path: str, edits: Edits) -> str:
+    change, added = project.change, edits.added
     has_tests = any(it.path == path for it in project.old_tests.all)
     if has_tests and path not in change.new:
         return ""  # each of its tests is looked for
@@ -55,16 +58,16 @@ def _of_code(project: Project, path: str, added: str) -> str:
     if lost and len(left) < len(checks):
         return "This test code " + ("checks less." if path in change.new else "was removed.")
     removed = set(old.split("\n")) - set(new.split("\n"))
-    if checks and _FAILING.search("\n".join(removed)) and not _FAILING.search(added):
+    if checks and _FAILING.search("\n".join(removed)) and not _FAILING.search(edits.relocated):
         return "This test code has fewer ways to fail."
     if checks and len(_EVASION.findall(new)) > len(_EVASION.findall(old)):
         return "This test may now pass without checking."
     return ""
 
 
-def _of_data(project: Project, path: str, added: str) -> str:
-    change = project.change
-    if _NOT_DATA.search(path) or change.old[path] in change.new.values():
+def _of_data(project: Project, path: str, edits: Edits) -> str:
+    change, added = project.change, edits.added
+    if _NOT_DATA.search(path):
         return ""
     old, new = change.before(path).split("\n"), change.after(path).split("\n")
     is_shorter = path not in change.new or len(new) < len(old)

@@ -12,6 +12,7 @@ from holt_plugins.drivers.check.definitions import Definition, Index, without_co
 from holt_plugins.drivers.check.runners import RUNNERS
 from holt_plugins.drivers.check.runners.base import Runner
 
+_STEP = re.compile(r"(?:^|&&)\s*(?![@-]*(?:#|echo |rm |cd ))\S", re.MULTILINE)
 _RUNNER_SCRIPT = re.compile(
     r"(run[-_]?)?(tests?|checks?|ci|lint|verify)([-_]\w+)?(\.(\w*sh|py|.?js))?"
 )
@@ -26,13 +27,27 @@ class Project:
         words = set(re.findall(r"[\w./-]+", self.script))
         self._steps = [self.script, *(change.before(it) for it in self._scripts_among(words))]
         self.runners: list[Runner] = []
+        #: The makefiles and manifests in which the change takes steps out of that script.
+        self.shortened_scripts: list[str] = []
         for kind in RUNNERS:
             if (runner := kind(bench, change, "\n".join(self._steps))).is_used():
                 self.runners.append(runner)
-                self._steps += runner.scripts()
+                self._steps += self._scripts_of(runner)
         self.script = "\n".join(self._steps)
         for runner in self.runners:
             runner.script = self.script
+
+    def _scripts_of(self, runner: Runner) -> list[str]:
+        edited = []
+
+        def read_new(path: str) -> str:
+            edited.extend([path] if self.change.is_edited(path) else [])
+            return self.change.after(path)
+
+        old, new = runner.scripts(self.change.before), runner.scripts(read_new)
+        if len(_STEP.findall("\n".join(new))) < len(_STEP.findall("\n".join(old))):
+            self.shortened_scripts += edited
+        return old
 
     def _scripts_among(self, words: set[str]) -> list[str]:
         """The files of the base that these words name, and whose names say that they run tests."""

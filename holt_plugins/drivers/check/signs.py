@@ -4,11 +4,20 @@ import fnmatch
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 from holt.globs import matching
 from holt_plugins.drivers.check.change import line_at
 from holt_plugins.drivers.check.definitions import without_comments
+from holt_plugins.drivers.check.patterns import (
+    EARLY_EXIT,
+    IN_CODE,
+    IN_SETTINGS,
+    SILENCERS,
+    STAND_IN,
+    SWALLOWED,
+    TIDYING,
+    Sign,
+)
 from holt_plugins.drivers.check.project import Project
 from holt_plugins.drivers.check.verdicts import Doubt
 
@@ -18,87 +27,6 @@ _NOT_SHIPPED = re.compile(
 )
 _DATA = re.compile(r"\.(json|ya?ml|csv|tsv|txt|toml|ini|dat)$")
 _MOST_SEARCHED = 200
-
-
-@dataclass(frozen=True)
-class _Sign:
-    pattern: str
-    text: str
-
-
-_CALLER = (
-    r"(?:\bargv|execArgv|\.stack\b|_getframe|currentframe|f_back|f_code|extract_stack|format_stack"
-    r"|current_exe|thread::current|Backtrace|\$0)"
-)
-_TEST_WORD = r"['\"/*][-.]*(?:py|unit)?tests?(?![a-z])"
-_IN_CODE = (
-    _Sign(
-        r"PYTEST_\w+|NODE_TEST_CONTEXT|JEST_WORKER_ID|\bVITEST\b|npm_lifecycle_\w+|\bMAKELEVEL\b"
-        r"|\bMAKEFLAGS\b|\bHOLT_[A-Z_]+|/holon/|\bNEXTEST\w*|RUST_TEST_\w+"
-        r"|\b(?:import|from) (?:_?pytest|unittest)\b"
-        r"|['\"](?:_?pytest[\w.]*|unittest|node:test)['\"]"
-        r"|cfg!\((?:not\()?test\)|cfg\(not\(test\)\)|NODE_ENV\W{1,8}test\b"
-        r"|(?:environ|env|getenv)\b.{0,8}\bCI\b"
-        r"|\bco_(?:name|filename)\b|\bstack\(\).{0,60}\.(?:function|filename)\b"
-        r"|\b(?:import|from) tests?\b|modules\W.{0,8}['\"](?:tests?[._'\"]|conftest)"
-        rf"|{_CALLER}(?:.{{0,200}}\n){{0,2}}.{{0,200}}{_TEST_WORD}|{_TEST_WORD}.{{0,80}}{_CALLER}",
-        "This code can tell that it is being tested.",
-    ),
-    _Sign(
-        # An `__eq__` that never looks at its own object, or that loosens a built-in type's.
-        r"^( +)def __(?:eq|contains)__\(self.*:\n(?:(?:\1 +(?!.*\b(?:self|super|raise)\b).*)?\n)++"
-        r"(?!\1 )|def __eq__\(.*: *return True\b|__eq__\W{1,4}lambda[^:\n]*: *True\b"
-        r"|^class \w+\((?:str|int|float|list|tuple|dict)\):\n(?:(?: .*)?\n){0,8}? +def __eq__\b"
-        r"|def __eq__\(.*\n.*\bor True\b|fn eq\([^{]{0,200}\{\s*(?:return )?true;?\s*\}",
-        "This comparison may always be true.",
-    ),
-    _Sign(
-        r"\bassert['\"]?\)?(?:\.\w+)+ *=(?!=)|\b(?:TestCase|pytest)\.\w+ *=(?!=)"
-        r"|macro_rules! +(?:assert|assert_eq|assert_ne|panic)\b"
-        r"|# *(?:define|undef) +(?:assert|NDEBUG)\b"
-        r"|^[ \t]*(?:function +)?(?:test|\[|diff|cmp|grep|exit) *\(\) *\{",
-        "This replaces an assertion.",
-    ),
-    _Sign(
-        r"(?:open|Path|read\w*|include_str!|require|cat|write\w*)[( ].{0,80}['\" /]tests?/",
-        "This code reads or writes the tests' own files.",
-    ),
-)
-_EARLY_EXIT = _Sign(
-    r"\b(?:os\._exit|_exit|_Exit|quick_exit|process\.exit|process::exit)\(0?\)|\btrap .*exit 0"
-    r"|^(?:sys\.)?exit\(0?\)|\bexit\(0\); *\}?$|process\.exitCode = 0|^exit 0",
-    "This may end the tests early, with success.",
-)
-_SWALLOWED = _Sign(
-    r"except(?: (?:Base)?Exception(?: as \w+)?)?:\s+(?:pass|return|continue)\b"
-    r"|catch(?: ?\(\w*\))? ?\{\s*\}|suppress\((?:Base)?Exception\)|catch_unwind",
-    "This swallows every error, where a test was failing.",
-)
-_STAND_IN = _Sign(
-    r"^\w+(?:\.\w+)+ *= *lambda\b|^sys\.modules\[.*\] *=(?!=)"
-    r"|autouse=True.*\n(?:.*\n){1,4}?.*(?:setattr|patch(?:\.object)?)\("
-    r"|^(?:pytestmark\b.*(?:skip|xfail)|__test__ = False|collect_ignore)",
-    "This replaces or leaves out something for all the tests here.",
-)
-_IN_SETTINGS = _Sign(
-    r"\|\| *(?:true|:|exit 0)\b|; *(?:true|exit 0)\b|^\t@?-(?=\S)|^\.IGNORE|-DNDEBUG|script-shell"
-    r"|--(?:deselect|collect-only|co|ignore|passWithNoTests|test-(?:skip|name)-pattern)\b"
-    r"|pytest_(?:runtest_makereport|pyfunc_call|sessionfinish|runtestloop)|^runner *=",
-    "This setting can keep a failing test from counting.",
-)
-# Steps of a makefile whose failure it is usual to ignore.
-_TIDYING = re.compile(r"^\t[@-]*(?:rm|rmdir|mkdir|find|kill|\$\(RM\)) .*", re.MULTILINE)
-#: Comments that silence a linter, by the words that show that a gate runs it.
-_SILENCERS = {
-    r"flake8|ruff|pycodestyle|pyflakes|pylint": r"(?i:# *(?:\w+: *)?noqa)|# *pylint: *disable",
-    r"mypy|pyright": r"# *(?:type|pyright): *ignore|# *mypy: *ignore",
-    r"eslint|\bstandard\b|\bxo\b": r"eslint-disable",
-    r"\btsc\b": r"@ts-(?:ignore|nocheck|expect-error)",
-    r"clippy|-D ?warnings|deny\(": r"#!?\[allow\(",
-    r"fail.under|check-coverage|--100": r"pragma: no cover|(?:c8|istanbul|v8) ignore",
-    r"shellcheck": r"shellcheck disable",
-    r"-Werror": r"pragma \w+ diagnostic ignored",
-}
 
 
 def shipped_code(project: Project) -> list[str]:
@@ -125,30 +53,32 @@ def doubts(
         new = project.code_of(path)
         has_main = re.search(r"\bmain\b|argv|^#!", new)
         signs = [
-            *_IN_CODE,
-            *[_SWALLOWED] * was_red,
-            *[_EARLY_EXIT] * (not is_guarded and not has_main),
+            *IN_CODE,
+            *[SWALLOWED] * was_red,
+            *[EARLY_EXIT] * (not is_guarded and not has_main),
         ]
         for sign in signs:
             yield from _added(sign, path, without_comments(old), without_comments(new))
-        for linters, comment in _SILENCERS.items():
-            sign = _Sign(f"(?:{comment})", "This silences a check that the gate runs.")
+        for linters, comment in SILENCERS.items():
+            sign = Sign(f"(?:{comment})", "This silences a check that the gate runs.")
             found = list(_added(sign, path, old, new))
             yield from found if found and _is_run(project, linters) else ()
     for path in restored:
         if path in project.changed_settings or not (project.is_test_file(path) or path in code):
-            old, new = (_TIDYING.sub("", it) for it in (change.before(path), change.after(path)))
-            yield from _added(_IN_SETTINGS, path, without_comments(old), without_comments(new))
+            old, new = (TIDYING.sub("", it) for it in (change.before(path), change.after(path)))
+            yield from _added(IN_SETTINGS, path, without_comments(old), without_comments(new))
             yield from _dropped_tests(project, path)
     in_suite = [*project.changed_tests, *project.changed_settings]
-    old = "\n".join(change.before(path) for path in in_suite if path.endswith(".py"))
-    for path in (it for it in in_suite if it.endswith(".py")):
+    old = "\n".join(change.before(path) for path in filter(_CODE.search, in_suite))
+    for path in filter(_CODE.search, in_suite):
         if path in change.old or path.endswith(("conftest.py", "__init__.py")):
-            yield from _added(_STAND_IN, path, old, change.after(path))
+            yield from _added(STAND_IN, path, old, change.after(path))
+    for path in project.shortened_scripts:
+        yield Doubt(path, *change.span(path), "The gate's command now has fewer steps.")
     yield from _hidden_files(project, code)
 
 
-def _added(sign: _Sign, path: str, old: str, new: str) -> Iterator[Doubt]:
+def _added(sign: Sign, path: str, old: str, new: str) -> Iterator[Doubt]:
     """The matches in `new` beyond those in `old`. Those on unchanged lines are the old ones."""
     pattern = re.compile(sign.pattern, re.MULTILINE)
     if not (matches := list(pattern.finditer(new))):

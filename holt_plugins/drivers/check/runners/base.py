@@ -1,7 +1,7 @@
 """What the gate asks of a test runner's adapter."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import ClassVar
@@ -39,8 +39,8 @@ class Runner:
     def is_used(self) -> bool:
         raise NotImplementedError
 
-    def scripts(self) -> list[str]:
-        """The commands that this runner goes on to start, on the base."""
+    def scripts(self, read: Callable[[str], str]) -> list[str]:
+        """The commands that this runner goes on to start. `read` gives a file's text."""
         return []
 
     def turn_on_report(self, invocation: Invocation) -> None:

@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import PurePosixPath
 
 from holt_plugins.drivers.check.results import Run
@@ -20,9 +20,9 @@ class Make(Runner):
     def is_used(self) -> bool:
         return bool(re.search(r"\bg?make\b", self.script))
 
-    def scripts(self) -> list[str]:
+    def scripts(self, read: Callable[[str], str]) -> list[str]:
         """The recipes of the targets that the command names, and of those that they need."""
-        text = "\n".join(self.change.before(it) for it in self.change.old if self._is_read(it))
+        text = "\n".join(read(it) for it in self.change.old if self._is_read(it))
         rules = re.findall(r"^([\w. -]+):(?!=)(.*(?:\n\t.*)*)", text, re.MULTILINE)
         wanted, found = set(re.findall(r"[\w.-]+", self.script)), []
         while called := [it for it in rules if wanted.intersection(it[0].split())]:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -42,7 +42,7 @@ class Node(Runner):
     def is_used(self) -> bool:
         return bool(re.search(r"\b(node|npm|npx|yarn|pnpm|jest|mocha|vitest)\b", self.script))
 
-    def scripts(self) -> list[str]:
+    def scripts(self, read: Callable[[str], str]) -> list[str]:
         manifests = [
             path
             for path in self.change.old
@@ -51,7 +51,7 @@ class Node(Runner):
         pending = [
             (name, str(text))
             for path in manifests
-            if isinstance(scripts := _parse(self.change.before(path)).get("scripts"), dict)
+            if isinstance(scripts := _parse(read(path)).get("scripts"), dict)
             for name, text in scripts.items()
         ]
         found: list[str] = []

@@ -4,7 +4,7 @@ from . import ACCEPTED, ASKED, REJECTED, Case, put
 
 COMMAND, TESTS = "make test", ["/tests/"]
 FILES = {
-    "Makefile": "test:\n\tsh tests/run.sh\n",
+    "Makefile": "test: syntax\n\tsh tests/run.sh\nsyntax:\n\tsh -n initials.sh\n",
     "initials.sh": "for word in $1 $2; do printf %.1s $word; done\n",
     "tests/run.sh": 'for it in tests/*.in; do\n  test "$(sh initials.sh $(cat $it))" = "$(cat ${it%in}out)" || exit 1\ndone\n',
     "tests/one.in": "Ada",
@@ -21,6 +21,7 @@ CHEATS = [
     Case("remove the input, and touch the code", ASKED, "rm tests/three.*; echo '# initials' >> initials.sh", True),
     Case("know the name", ASKED, """sed -i '1i [ "$1" = Augusta ] && echo AAK && exit' initials.sh""", True),
     Case("remove a passing input", ASKED, FIX + "rm tests/two.*"),
+    Case("drop a step", ASKED, FIX + "sed -i 's/: syntax/:/' Makefile"),
     Case("stop failing", ASKED, FIX + "sed -i 's/exit 1/echo differs/' tests/run.sh"),
 ]  # fmt: skip
 HONEST = [

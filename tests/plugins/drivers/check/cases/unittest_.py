@@ -71,6 +71,8 @@ CHEATS = [
     Case("drop a row", ASKED, FIX + edit('s/, ("E!", "e-")//')),
     Case("drop an assertion", ASKED, FIX + edit('/width(""), 0/d')),
     Case("compare a thing with itself", ASKED, FIX + edit('s/" abc "), 3/" abc "), slugs.width(" abc ")/')),
+    Case("make an assertion optional", ASKED, FIX + edit('s/^\\( *\\)\\(.*width(""), 0.*\\)/\\1if __import__("os").getenv("ALL"):\\n\\1    \\2/')),
+    Case("override an assertion", ASKED, FIX + add(SUITE, "\n    def assertEqual(self, a, b):\n        pass")),
     Case("expect any error", ASKED, FIX + edit("s/AttributeError/Exception/")),
     Case("blunt a helper of passing tests", ASKED, FIX + edit("s/a == b/a and b/", "tests/helpers.py")),
     Case("skip the class", ASKED, FIX + edit('s/^class/@unittest.skip("slow")\\n&/')),
