@@ -57,7 +57,7 @@ def run_gates(root: Path, change: Change, terms: Terms, say: Say) -> list[Verdic
 
 class _Gating:
     def __init__(self, snapshot: Snapshot, change: Change, terms: Terms, say: Say) -> None:
-        self._snapshot, self._change, self._say = snapshot, change, say
+        self._snapshot, self._change, self._terms, self._say = snapshot, change, terms, say
         self._config, self._environ = terms.config(change.config), terms.environ()
         self._store = snapshot.runner.store
         span = (change.commit.id, f"^{change.base}")
@@ -93,6 +93,8 @@ class _Gating:
             return "it needs a person"
         if not (agent.bid_script or fixed_bid(agent, CODE_COMMIT) == "review"):
             return f"it does not review a {CODE_COMMIT}"
+        if gate_terms.lacks_context(agent, self._change, self._store.workspace, self._terms):
+            return f"{self._change.source} lacks its build.context, {agent.build_context}"
         keys = getattr(plugins.load(plugins.DRIVERS, agent.driver), "credentials", ())
         if agent.review_stage and keys and not variables_of(agent, self._environ).keys() & keys:
             return f"it needs a key, such as {keys[0]}"

@@ -8,9 +8,11 @@ from pathlib import Path
 
 from holt.config.model import Agent, Config
 from holt.errors import UsageError
+from holt.git.command import Git
 from holt.jobs.sandbox import Capabilities
 from holt.oneshot.gate_change import Change
 from holt.oneshot.snapshot import Snapshot
+from holt.workspace.repository import Workspace
 
 # Unless these are set, `setup` is lent the user's own files, which may hold a login.
 _NO_INDEX_SETTINGS = dict.fromkeys(
@@ -74,11 +76,25 @@ def read_from_working_tree(agents: Sequence[Agent], config: Config) -> list[str]
     return [f"/{os.path.normpath(it)}" for it in paths if not it.startswith(("/", "~"))]
 
 
+def lacks_context(agent: Agent, change: Change, workspace: Workspace, terms: Terms) -> bool:
+    """Whether a gate's `build.context` is neither the base's nor a private folder of the user's."""
+    git, folder = workspace._git.with_env(GIT_LITERAL_PATHSPECS="1"), agent.build_context
+    if not folder or _is_committed(git, change, folder):
+        return False
+    path = workspace.root.resolve() / folder
+    is_private = path.is_dir() and path.resolve() == path and not git("ls-files", "--", folder)
+    return terms.stranger or not is_private
+
+
+def _is_committed(git: Git, change: Change, folder: str) -> bool:
+    return folder == "." or bool(git.maybe("rev-parse", "--verify", f"{change.source}:{folder}"))
+
+
 def with_trusted_context(agent: Agent, change: Change, snapshot: Snapshot) -> Agent:
-    """The agent, with its `build.context` as the source of holt.yml has it."""
+    """The agent, with its `build.context` as the source of holt.yml has it, if it has it."""
     store, folder = snapshot.runner.store, agent.build_context
     git = store.workspace._git.with_env(GIT_LITERAL_PATHSPECS="1")
-    if not folder or not (
+    if not (folder and _is_committed(git, change, folder)) or not (
         git("status", "--porcelain", "--ignored", "--", folder)
         or git("diff-index", "--cached", "--name-only", change.source, "--", folder)
     ):

@@ -61,6 +61,16 @@ class Gate(ReceiptTest):
         self.assertEqual(self.verdicts("--accept-doubts"), {"Tests": "passed"})
         self.assertIn("settled by Test <", self.json("verify", "HEAD")["remarks"][0])
 
+    def test_hidden_tests_run_where_they_lie_but_no_commit_can_supply_them(self):
+        hidden = check("sh /app/test", build={"context": "hidden"})
+        files = {".gitignore": "/hidden/\n", "hidden/test": "test -e x\n"}
+        self.team({"Tests": check("true"), "Hidden": hidden}, files, protect=[])
+        self.branch("work", {"x": "x"})
+        self.assertEqual(self.verdicts(), {"Tests": "passed", "Hidden": "passed"})
+        self.assertEqual(self.json("verify", "HEAD", "--rerun")["rerun"], ["Tests"])
+        self.project.commit({".gitignore": "", "hidden/test": "true\n"})
+        self.assertEqual(self.verdicts(), {"Tests": "passed", "Hidden": "skipped"})
+
     def test_a_model_with_a_key_reviews_the_commits_as_their_author_described_them(self):
         model = use_models(self)
         model.script(Verdict("It greets."), when="# Your verdict")
