@@ -27,10 +27,11 @@ if TYPE_CHECKING:
     from holt.instances.resolver import Resolver as Resolver
     from holt.jobs.driver import Driver as Driver
     from holt.jobs.host_process import HostProcess as HostProcess
+    from holt.jobs.models.conversation import Conversation as Conversation
     from holt.jobs.models.credentials import Credential as Credential
-    from holt.jobs.models.driver import Invocation as Invocation
     from holt.jobs.models.driver import ModelDriver as ModelDriver
-    from holt.jobs.models.driver import ModelJob as ModelJob
+    from holt.jobs.models.job import Invocation as Invocation
+    from holt.jobs.models.job import ModelJob as ModelJob
     from holt.jobs.models.program import Program as Program
     from holt.jobs.models.transcript import Transcript as Transcript
     from holt.jobs.network.access import Relay as Relay
@@ -65,8 +66,10 @@ _NAMES = {
     "holt.instances.resolver": "Resolver",
     "holt.jobs.driver": "Driver",
     "holt.jobs.host_process": "HostProcess",
+    "holt.jobs.models.conversation": "Conversation",
     "holt.jobs.models.credentials": "Credential",
-    "holt.jobs.models.driver": "Invocation ModelDriver ModelJob",
+    "holt.jobs.models.driver": "ModelDriver",
+    "holt.jobs.models.job": "Invocation ModelJob",
     "holt.jobs.models.program": "Program",
     "holt.jobs.models.transcript": "Transcript",
     "holt.jobs.network.access": "Relay",

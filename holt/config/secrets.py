@@ -61,7 +61,7 @@ class Secrets:
         found, team = cls(), list(agents)
         unexplained = set(in_use or ()).difference(*map(host_variables, team))
         for agent in team:
-            for name in _credentials(agent) if in_use is None else sorted(unexplained):
+            for name in credentials_of(agent) if in_use is None else sorted(unexplained):
                 found._add_variable(name, environ.get(name, ""), is_secret=True)
             for name in sorted(host_variables(agent)):
                 value = environ.get(name, "")
@@ -131,15 +131,18 @@ class Secrets:
 
 def sandbox_environment(agent: Agent, environ: Mapping[str, str]) -> dict[str, str]:
     """An agent's `environment`, less its driver's keys: `setup` and bid scripts get this too."""
-    withheld = set(_credentials(agent))
+    withheld = set(credentials_of(agent))
     variables = expand_environment(agent, environ)
     return {name: value for name, value in variables.items() if name not in withheld}
 
 
-def _credentials(agent: Agent) -> Iterable[str]:
+def credentials_of(agent: Agent) -> list[str]:
+    """The host's variables that may hold an agent's key."""
     with contextlib.suppress(HoltError):  # a driver that cannot load fails its own jobs only
-        return list(plugins.load(plugins.DRIVERS, agent.driver).credentials)
-    return ()
+        driver = plugins.load(plugins.DRIVERS, agent.driver)
+        named = agent.options.get(getattr(driver, "credential_option", ""))
+        return [*driver.credentials, *([named] if named else [])]
+    return []
 
 
 def _is_setting(name: str, value: str) -> bool:

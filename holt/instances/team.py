@@ -4,10 +4,10 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
-from holt import plugins
 from holt.blackboard.configs import Configs
 from holt.blackboard.connection import Connection
 from holt.config.model import Config, host_variables
+from holt.config.secrets import credentials_of
 from holt.errors import HoltError
 from holt.instances.instance import Instance
 from holt.instances.pidfile import PidFile
@@ -57,5 +57,5 @@ def _variables(config: Config) -> list[str]:
     """The host's variables that a team uses and that are set."""
     used: set[str] = set()
     for agent in config.agents.values():
-        used.update(host_variables(agent), plugins.load(plugins.DRIVERS, agent.driver).credentials)
+        used.update(host_variables(agent), credentials_of(agent))
     return sorted(name for name in used if os.environ.get(name))

@@ -29,6 +29,10 @@ class Driver(Protocol):
     #: The host's variables that the driver reads, such as a key. Their values are secret,
     #: and enter the sandbox only if the driver passes them, even if `environment` names them.
     credentials: ClassVar[Sequence[str]] = ()
+    #: The agent's key in holt.yml whose value names one more such variable.
+    credential_option: ClassVar[str] = ""
+    #: Whether a running job reads what `holt tell` sends. Only `ModelDriver` does.
+    takes_messages: ClassVar[bool] = False
 
     def prepare(self, agent: Agent, environ: Mapping[str, str], say: Callable[[str], None]) -> str:
         """Check the agent's prerequisites, or raise `HoltError`. May return a line to show.

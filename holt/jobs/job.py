@@ -1,10 +1,11 @@
 """A job as it is asked for, and what comes back."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from holt.config.model import Agent, Config
+from holt.jobs.inbox import Inbox
 from holt.jobs.outcome import Outcome, Task
 
 
@@ -15,7 +16,8 @@ class Job:
     `base` is where the whole piece of work began, `start` where this job does. Both are commits in
     the store, or '' for none. A writer's work is kept at `ref`. Without `input_dir` and
     `output_dir`, the job gets empty ones that do not outlive it. Prompts that the driver saved are
-    kept as `prompts_stem` plus `.system.md` and `.user.md`.
+    kept as `prompts_stem` plus `.system.md` and `.user.md`. A coding agent takes up the
+    `earlier_conversation`, saves its own at `conversation_path`, and tells `on_cost` as it spends.
     """
 
     id: str
@@ -34,6 +36,10 @@ class Job:
     is_bid: bool = False
     conflicts: Sequence[str] = ()  # the files in which its writer was given conflict markers
     base_branch: str = ""  # the user's branch that `base` was taken from, if known
+    inbox: Inbox = field(default_factory=Inbox)
+    conversation_path: Path | None = None
+    earlier_conversation: Path | None = None
+    on_cost: Callable[[float], None] = lambda usd: None
 
     @property
     def is_writer(self) -> bool:

@@ -90,6 +90,7 @@ class Limits:
     timeout: float
     idle_timeout: float | None = None
     output_bytes: int = KEPT_OUTPUT
+    is_over: Callable[[], bool] = lambda: False
 
 
 class Monitor:
@@ -146,6 +147,8 @@ class Monitor:
             timer, deadline = min(self._deadlines.items(), key=lambda item: item[1])
             if (left := deadline - time.monotonic()) <= 0:
                 return timer
+            if self._limits.is_over():
+                return "lingered"
             chunks = self._read(process, min(left, _TICK))
             if chunks is None:
                 return ""

@@ -65,6 +65,10 @@ class Workbench:
         """Say what the agent is doing, in the job's log and to whoever is watching."""
         self._context.log.progress(text)
 
+    def record(self, title: str, text: str) -> None:
+        """Add to the job's whole transcript, which `logs --full` shows, and not to its log."""
+        self._context.log.record(title, text)
+
     def _note_once(self, text: str) -> None:
         if text not in self._noted:
             self._noted.add(text)
@@ -166,6 +170,7 @@ class Workbench:
         on_line: LineHandler | None = None,
         on_start: Callable[[Process], None] | None = None,
         timeout: float | None = None,
+        until: Callable[[], bool] = lambda: False,
     ) -> Completed:
         """Run a process in the checkout. The agent's `timeout` counts from the first one's start.
 
@@ -174,7 +179,8 @@ class Workbench:
         are redacted from the output, and from the files in `output_dir`.
 
         With `on_start`, stdin stays open and the function gets the process, to `write` to it. With
-        `timeout`, the process has that limit instead, and does not start the agent's clock.
+        `timeout`, the process has that limit instead, and does not start the agent's clock. `until`
+        is asked at least once a second, and ends the process by returning True.
         """
         agent = dataclasses.replace(self.agent, image=image or self.agent.image)
         launch = self._context.launch(argv, env or {}, shares)
@@ -187,7 +193,9 @@ class Workbench:
         if (left := timeout) is None:
             self._deadline = self._deadline or time.monotonic() + agent.timeout
             left = max(self._deadline - time.monotonic(), 0)
-        limits = Limits(timeout=left, idle_timeout=idle_timeout, output_bytes=output_limit)
+        limits = Limits(
+            timeout=left, idle_timeout=idle_timeout, output_bytes=output_limit, is_over=until
+        )
         launch = dataclasses.replace(launch, agent=agent, stdin=stdin, keep_stdin=bool(on_start))
         done = self._context.run(launch, limits, on_line, on_start)
         if done.stopped == "timeout":

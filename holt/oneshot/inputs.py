@@ -11,7 +11,7 @@ from voluptuous import Invalid
 
 from holt import plugins, untrusted
 from holt.config.model import Agent
-from holt.config.secrets import SECRET_NAME
+from holt.config.secrets import SECRET_NAME, credentials_of
 from holt.errors import HoltError, NotFoundError
 from holt.git.command import users_git, users_identity
 from holt.oneshot.request import RunRequest
@@ -77,7 +77,7 @@ def _variables(
     agent: Agent, request: RunRequest, spec: Spec, environ: Mapping[str, str]
 ) -> dict[str, str]:
     """The run's variables, as templates for the agent's `environment`."""
-    keys = plugins.load(plugins.DRIVERS, agent.driver).credentials
+    keys = credentials_of(agent)
     templates = {}
     for name, text in {**spec.env, **request.env}.items():
         # Named rather than spelt, a variable takes the host's value first, and may be redacted.

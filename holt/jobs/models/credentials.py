@@ -33,7 +33,10 @@ def choose(accepted: Sequence[Credential], variables: Mapping[str, str], title: 
 
 
 def describe(chosen: Credential, accepted: Sequence[Credential], names: Mapping[str, str]) -> str:
+    if not chosen.variable:
+        return "has no `key_variable`, so it is not metered, and reaches only its `network`"
     text = f"uses the {chosen.kind} in {chosen.variable}"
-    if unused := [each.variable for each in accepted if each != chosen and each.variable in names]:
+    others = (each.variable for each in accepted if each.variable != chosen.variable)
+    if unused := [name for name in others if name in names]:
         text += f", not {' or '.join(unused)}"
     return text + ("; its dollar figures are estimates" if chosen.is_subscription else "")

@@ -1,68 +1,30 @@
-"""One run of a coding agent, from its prompts to its outcome."""
+"""The base of a coding agent's driver: its key, program, prompts and the user's own set-up."""
 
 import abc
 import dataclasses
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from voluptuous import Required
 
 from holt.config.model import Agent, variables_of
+from holt.config.secrets import SECRET_NAME
 from holt.jobs.driver import Driver
-from holt.jobs.models import credentials, verdict
+from holt.jobs.models import credentials, servers, skills, verdict
+from holt.jobs.models.conversation import Conversation
 from holt.jobs.models.credentials import Credential
 from holt.jobs.models.guidance import guidance
+from holt.jobs.models.job import MAX_RETRIES, Invocation, ModelJob
 from holt.jobs.models.program import Program
+from holt.jobs.models.run import ModelRun
 from holt.jobs.models.transcript import Transcript
+from holt.jobs.models.trusted import TrustedFiles
+from holt.jobs.network.access import Relay
+from holt.jobs.network.meter import Meter
 from holt.jobs.outcome import Outcome
-from holt.jobs.process import Completed
 from holt.jobs.prompts import Prompts
-from holt.jobs.sandbox import Share
 from holt.jobs.workbench import Workbench
 from holt.parsing import values as v
-from holt.text import first_line, tail
-
-IDLE_TIMEOUT = 900.0  # longer than the longest shell command that either agent waits for
-AFTER_RESULT_TIMEOUT = 10.0
-MAX_RETRIES = 8
-_OUTPUT_LIMIT = 1 << 30
-_QUESTION = "QUESTION:"
-
-
-@dataclass(frozen=True, kw_only=True)
-class ModelJob:
-    """What a driver builds its command from. Paths and the URL are those inside the sandbox."""
-
-    bench: Workbench
-    prompts: Prompts
-    prompt_folder: str
-    executable: str
-    credential: Credential
-    url: str
-    dummy_key: str
-
-    @property
-    def options(self) -> Mapping[str, Any]:
-        return self.bench.agent.options
-
-    @property
-    def verdict_schema(self) -> str:
-        """The JSON Schema that a reviewer's last message must fit. Empty for any other job."""
-        return verdict.SCHEMA if self.bench.task.claim_type == "review" else ""
-
-    @property
-    def max_retries(self) -> int:
-        return int(self.options.get("max_retries", MAX_RETRIES))
-
-
-@dataclass(frozen=True)
-class Invocation:
-    """A command line, with its variables and its stdin."""
-
-    argv: Sequence[str]
-    env: Mapping[str, str]
-    stdin: str
 
 
 class ModelDriver(Driver):
@@ -75,6 +37,7 @@ class ModelDriver(Driver):
         "prompt_mode": v.text,
         "prompt_role": v.text,
         "program": v.text,
+        "skills": v.texts,
         "max_steps": v.count,
         "max_retries": v.count,
         "idle_timeout": v.duration,
@@ -84,16 +47,24 @@ class ModelDriver(Driver):
             Required("input"): v.number,
             Required("output"): v.number,
             "cached_input": v.number,
+            "cache_write": v.number,
         },
     }
     review_stage = 1
     default_network = "none"
+    takes_messages = True
 
-    program: ClassVar[Program]
+    program: ClassVar[Program]  # not for a driver that `needs_command`
     accepted: ClassVar[Sequence[Credential]]
     base_url_variables: ClassVar[Sequence[str]] = ()
     guidance_files: ClassVar[Sequence[str]] = ("AGENTS.md",)
     transcript_type: ClassVar[type[Transcript]]
+    #: The default `idle_timeout`: longer than the longest shell command that an agent waits for.
+    idle_timeout: ClassVar[float | None] = 900.0
+    #: Whether the program keeps to `max_retries`, and owns up to a request that failed.
+    reports_errors: ClassVar[bool] = True
+    #: Whether the program finds the skills in `skills_path`. If not, the prompt lists them.
+    loads_skills: ClassVar[bool] = False
 
     def __init_subclass__(cls) -> None:
         cls.credentials = tuple(each.variable for each in getattr(cls, "accepted", ()))
@@ -107,128 +78,97 @@ class ModelDriver(Driver):
         """The review that a reviewer's last message stands for."""
         return verdict.judge(message)
 
+    def credential_for(self, agent: Agent, variables: Mapping[str, str]) -> Credential:
+        """The key to use, with the URL to use it at. With no `variable`, there is no relay."""
+        chosen = credentials.choose(self.accepted, variables, self._title(agent))
+        urls = (variables[name] for name in self.base_url_variables if name in variables)
+        return dataclasses.replace(chosen, base_url=next(urls, chosen.base_url))
+
+    def headers_for(self, variables: Mapping[str, str]) -> Mapping[str, str]:
+        """Headers that the relay adds to each request. They never enter the sandbox."""
+        return {}
+
+    def can_continue(self, agent: Agent) -> bool:
+        """Whether the program can keep a conversation in `job.conversation`, and take it up."""
+        return False
+
     def prepare(self, agent: Agent, environ: Mapping[str, str], say: Callable[[str], None]) -> str:
         variables = variables_of(agent, environ)
-        credential = credentials.choose(self.accepted, variables, self.program.title)
-        self.program.locate(agent, environ, say)
-        return f"{self.program.title} {credentials.describe(credential, self.accepted, variables)}"
+        credential = self.credential_for(agent, variables)
+        self.headers_for(variables)
+        if not self.needs_command:
+            self.program.locate(agent, environ, say)
+        return f"{self._title(agent)} {credentials.describe(credential, self.accepted, variables)}"
 
     def run(self, bench: Workbench) -> Outcome:
-        options = bench.agent.options
-        executable = self.program.locate(bench.agent, bench.environ, bench.progress)
-        share, inside = self.program.share(executable)
-        job = self._model_job(bench, bench.locate(share) + inside)
-        transcript = self.transcript_type(options, bench.progress)
-        done = self._execute(job, share, transcript)
-        if transcript.trouble:
-            outcome = self._troubled(job, transcript)
-        elif not transcript.is_complete or done.stopped == "cancelled":
-            outcome = self._unfinished(job, done)
-        else:
-            outcome = _delivered(job, transcript.message.strip())
-        return _with_spending(outcome, job, transcript)
+        agent, shares, executable = bench.agent, [], ""
+        if not self.needs_command:
+            share, inside = self.program.share(
+                self.program.locate(agent, bench.environ, bench.progress)
+            )
+            shares, executable = [share], bench.locate(share) + inside
+        meter = self._meter(bench)
+        return ModelRun(
+            job=self._model_job(bench, executable, meter),
+            meter=meter,
+            title=self._title(agent),
+            shares=shares,
+            invocation=self._without_keys,
+            transcript_type=self.transcript_type,
+            advice=lambda done: "" if self.needs_command else self.program.advice(done, agent),
+            idle_timeout=self.idle_timeout,
+            reports_errors=self.reports_errors,
+        ).outcome()
 
-    def _model_job(self, bench: Workbench, executable: str) -> ModelJob:
-        variables = bench.variables
-        credential = credentials.choose(self.accepted, variables, self.program.title)
-        chosen_urls = (variables[name] for name in self.base_url_variables if name in variables)
-        relay = bench.relay(next(chosen_urls, credential.base_url), variables[credential.variable])
+    def _title(self, agent: Agent) -> str:
+        return f"its {agent.driver} program" if self.needs_command else self.program.title
+
+    def _meter(self, bench: Workbench) -> Meter:
+        options = bench.agent.options
+        meter = Meter(prices=options.get("prices"), budget_usd=bench.task.budget_usd)
+        if not self.reports_errors:
+            meter.max_retries = options.get("max_retries", MAX_RETRIES)
+        meter.on_cost = bench._job.on_cost
+        return meter
+
+    def _model_job(self, bench: Workbench, executable: str, meter: Meter) -> ModelJob:
+        options, files = bench.agent.options, TrustedFiles(bench)
+        credential = self.credential_for(bench.agent, bench.variables)
+        relay = self._relay(bench, credential, meter) if credential.variable else Relay("", "")
         compiled = bench.prompts()
-        prompts = Prompts(compiled.system + guidance(bench, self.guidance_files), compiled.user)
-        prompts.save(bench.input_dir / "prompts")
+        system, skills_path = compiled.system + guidance(bench, self.guidance_files), ""
+        if options.get("skills"):
+            skills_path, listing = skills.lay(files, options["skills"])
+            system += "" if self.loads_skills else listing
+        conversation = None
+        if bench._job.conversation_path and self.can_continue(bench.agent):
+            conversation = Conversation(*files.folder("conversation", writable=True))
+            if earlier := bench._job.earlier_conversation:
+                conversation._restore(earlier)
         return ModelJob(
             bench=bench,
-            prompts=prompts,
+            prompts=Prompts(system, compiled.user),
             prompt_folder=f"{bench.input_path}/prompts",
             executable=executable,
             credential=credential,
             url=relay.url,
             dummy_key=relay.key,
+            conversation=conversation,
+            skills_path=skills_path,
+            mcp_servers=servers.lay(bench, files) if options.get("mcp_servers") else {},
+            _files=files,
         )
 
-    def _execute(self, job: ModelJob, program: Share, transcript: Transcript) -> Completed:
-        def on_line(line: str) -> float | None:
-            transcript._take(line)
-            if transcript._is_abandoned:
-                return 0
-            grace: float = job.options.get("after_result_timeout", AFTER_RESULT_TIMEOUT)
-            return grace if transcript.is_complete else None
+    def _relay(self, bench: Workbench, credential: Credential, meter: Meter) -> Relay:
+        context, key = bench._context, bench.variables[credential.variable]
+        headers = self.headers_for(bench.variables)
+        context.secrets.add("KEY", key)
+        for name, value in headers.items():
+            if SECRET_NAME.search(name.replace("-", "_")) or "authorization" in name.lower():
+                context.secrets.add(name, value)
+        return context.network.relay(credential.base_url, key, headers, meter)
 
-        invocation = self.invocation(job)
-        # The agent's `environment` may name a real key, which must not follow it inside.
-        blanks = dict.fromkeys(self.credentials, "")
-        return job.bench.execute(
-            invocation.argv,
-            stdin=invocation.stdin.encode(errors="replace"),
-            env={**blanks, **invocation.env},
-            shares=[program],
-            idle_timeout=job.options.get("idle_timeout", IDLE_TIMEOUT),
-            output_limit=_OUTPUT_LIMIT,
-            on_line=on_line,
-        )
-
-    def _troubled(self, job: ModelJob, transcript: Transcript) -> Outcome:
-        credential, said = job.credential, first_line(transcript.error, 500)
-        match transcript.trouble:
-            case "bad_key":
-                restart = ", then restart the instance" if job.bench.task.target else ""
-                return Outcome.failure(
-                    f"the provider refused the {credential.kind} in {credential.variable} "
-                    f"({said}). Export one that works{restart}."
-                )
-            case "usage_limit":
-                reason = f"it reached the provider's rate or usage limit: {said}"
-                return Outcome(status="limited", summary=reason)
-            case "budget":
-                reason = f"it spent the ${job.bench.task.budget_usd or 0:.2f} that was left"
-                return Outcome(status="limited", summary=reason)
-            case "steps":
-                return Outcome.failure(f"it used up max_steps ({job.options['max_steps']})")
-        return Outcome.failure(f"{self.program.title} failed: {said}")
-
-    def _unfinished(self, job: ModelJob, done: Completed) -> Outcome:
-        reason = f"{self.program.title} {done.problem or 'ended without a result'}"
-        if not done.stopped:
-            last_words = tail(done.stderr, 300).strip().rpartition("\n")[2]
-            reason += f": {last_words}" if last_words else ""
-            reason += self.program.advice(done, job.bench.agent)
-        evidence = {"exit_code": done.exit_code, "stderr": tail(done.stderr, 5000)}
-        return Outcome.failure(reason, evidence=evidence)
-
-
-def _delivered(job: ModelJob, message: str) -> Outcome:
-    is_in_workflow = job.bench.task.target is not None
-    if job.verdict_schema:
-        review = verdict.judge(message)
-        if review.status == "done":
-            job.bench.progress(review.summary)
-        return review
-    if is_in_workflow and message.startswith(_QUESTION):
-        question = message.removeprefix(_QUESTION).strip()
-        return Outcome(
-            artefact_type="Question",
-            structural_type="Question",
-            payload=question,
-            summary=first_line(question),
-        )
-    if is_in_workflow and job.bench.is_writer:
-        return Outcome.commit(message)
-    return Outcome(artefact_type="Result", payload=message, summary=first_line(message))
-
-
-def _with_spending(outcome: Outcome, job: ModelJob, transcript: Transcript) -> Outcome:
-    usage, cost = transcript._usage, transcript.cost_usd
-    is_estimate = job.credential.is_subscription
-    if usage and "prices" in job.options:
-        cost, is_estimate = usage.cost(job.options["prices"]), True
-    details: dict[str, Any] = {"model": transcript.model} if transcript.model else {}
-    tokens, dollars = "tokens unknown", "cost unknown"
-    if usage:
-        details.update(input_tokens=usage.input, output_tokens=usage.output)
-        tokens = f"{usage.input:,} tokens in, {usage.output:,} out"
-    if cost is not None:
-        details["cost_is_estimate"] = is_estimate
-        amount = f"${cost:.2f}" if cost >= 0.1 else f"${cost:.4f}"
-        dollars = f"an estimated {amount}" if is_estimate else amount
-    job.bench.progress(f"{tokens}, {dollars}")
-    return dataclasses.replace(outcome, cost_usd=cost, details=details)
+    def _without_keys(self, job: ModelJob) -> Invocation:
+        """The agent's `environment` may name a real key, which must not follow it inside."""
+        made = self.invocation(job)
+        return dataclasses.replace(made, env={**dict.fromkeys(self.credentials, ""), **made.env})

@@ -14,6 +14,7 @@ from holt.jobs.network.hosts import LOOPBACK, AllowedHosts, AnyHost
 
 if TYPE_CHECKING:
     from holt.jobs.network.gateway import Gateway
+    from holt.jobs.network.meter import Meter
 
 # Such as `sk-` or `sk-xyz-api03-`, which say what kind of key follows. Other words may be secret.
 _KEY_PREFIX = re.compile(r"sk[-_](?:[a-z]{2,8}\d{0,2}[-_]){0,2}(?=.{16})")
@@ -51,9 +52,17 @@ class NetworkAccess:
         self._noted: set[str] = set()
         self._gateway: Gateway | None = None
 
-    def relay(self, upstream: str, secret: str) -> Relay:
+    def relay(
+        self,
+        upstream: str,
+        secret: str,
+        headers: Mapping[str, str] | None = None,
+        meter: "Meter | None" = None,
+    ) -> Relay:
+        from holt.jobs.network.relay import Upstream
+
         upstream, secret = upstream.strip(), secret.strip()
-        below_origin = _below_origin(upstream)
+        path = _path_of(upstream)
         if not (secret.isascii() and secret.isprintable()):
             raise HoltError(
                 "invalid key",
@@ -62,9 +71,9 @@ class NetworkAccess:
             )
         prefix = found[0] if (found := _KEY_PREFIX.match(secret)) else ""
         dummy = f"{prefix}holt-dummy-{secrets.token_hex(20)}"
-        port = self._started().open_relay(upstream, secret, dummy)
+        port = self._started().open_relay(Upstream(upstream, secret, headers or {}, meter), dummy)
         self._allowed.add("127.0.0.1", port)  # for programs that ignore NO_PROXY
-        return Relay(f"http://127.0.0.1:{port}{below_origin}", dummy)
+        return Relay(f"http://127.0.0.1:{port}{path}", dummy)
 
     def for_launch(self) -> tuple[Mapping[str, str], Mapping[int, Path]]:
         # Where a relay needs forwards anyway, a proxy costs nothing and names what was refused.
@@ -99,8 +108,8 @@ class NetworkAccess:
             self._note(f"network: {text}")
 
 
-def _below_origin(url: str) -> str:
-    """The path and query of a base URL. Raises `HoltError` if it is none."""
+def _path_of(url: str) -> str:
+    """The path of a base URL. Raises `HoltError` if it is none."""
     try:
         parts = urlsplit(url)
         is_valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
@@ -112,4 +121,4 @@ def _below_origin(url: str) -> str:
             f"'{re.sub(r'[^/]*@', '...@', url)}' is not a plain http or https address.",
             "Write it like https://api.example.com/v1, with no user name or password.",
         )
-    return parts.path + (f"?{parts.query}" if parts.query else "")
+    return parts.path

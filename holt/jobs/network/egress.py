@@ -15,6 +15,7 @@ from multidict import CIMultiDict
 from yarl import URL
 
 from holt.jobs.network.hosts import LOOPBACK
+from holt.jobs.network.meter import Exchange
 from holt.replacer import Replacer
 
 Streams = tuple[asyncio.StreamReader, asyncio.StreamWriter]
@@ -55,8 +56,13 @@ class Egress:
         url: URL,
         headers: Mapping[str, str],
         hide: Mapping[bytes, bytes],
+        exchange: Exchange | None = None,
     ) -> web.StreamResponse:
-        """Stream a request to `url` and its answer back, replacing in it the keys of `hide`."""
+        """Stream a request to `url` and its answer back, replacing in it the keys of `hide`.
+
+        `exchange` is shown the answer as it passes.
+        """
+        is_read = bool(hide or exchange)
         try:
             answer = await self._session.request(
                 request.method,
@@ -64,7 +70,7 @@ class Egress:
                 headers=_end_to_end(headers),
                 data=request.content if request.body_exists else None,
                 allow_redirects=False,
-                auto_decompress=bool(hide),
+                auto_decompress=is_read,
                 proxy=self._proxy_for(url),
                 ssl=self._trust if url.scheme == "https" else True,
             )
@@ -73,7 +79,9 @@ class Egress:
         except (aiohttp.ClientError, OSError, ValueError) as error:
             raise Unreachable(str(error) or type(error).__name__) from error
         async with answer:
-            return await _stream_back(request, answer, hide)
+            if exchange:
+                exchange.begin(answer.status, answer.headers, request.content.total_bytes)
+            return await _stream_back(request, answer, hide, exchange)
 
     async def connect(self, host: str, port: int) -> Streams:
         """A plain connection, tunnelled if the user has a proxy."""
@@ -131,17 +139,22 @@ class Egress:
 
 
 async def _stream_back(
-    request: web.BaseRequest, answer: aiohttp.ClientResponse, hide: Mapping[bytes, bytes]
+    request: web.BaseRequest,
+    answer: aiohttp.ClientResponse,
+    hide: Mapping[bytes, bytes],
+    exchange: Exchange | None,
 ) -> web.StreamResponse:
     replacer = Replacer(hide)
     response = web.StreamResponse(status=answer.status)
-    changed = ("content-length", "content-encoding") if hide else ()
+    changed = ("content-length", "content-encoding") if hide or exchange else ()
     for name, value in _end_to_end(answer.headers).items():
         if name.lower() not in changed:
             response.headers.add(name, replacer.whole(value.encode(errors="replace")).decode())
     try:
         await response.prepare(request)
         async for chunk in answer.content.iter_any():
+            if exchange:
+                exchange.reader.feed(chunk)
             await response.write(replacer.feed(chunk))
         await response.write_eof(replacer.flush())
     except (aiohttp.ClientError, OSError):

@@ -18,7 +18,7 @@ from holt.files import remove
 from holt.jobs.network.egress import Egress, Streams
 from holt.jobs.network.hosts import AllowedHosts
 from holt.jobs.network.proxy import HostProxy
-from holt.jobs.network.relay import KeyRelay
+from holt.jobs.network.relay import KeyRelay, Upstream
 
 T = TypeVar("T")
 
@@ -53,8 +53,8 @@ class Gateway:
         self._egress = self._call(_egress(environ))
         self._proxy = HostProxy(self._egress, allowed, note)
 
-    def open_relay(self, upstream: str, secret: str, dummy: str) -> int:
-        relay = KeyRelay(self._egress, upstream, secret, dummy, self._note)
+    def open_relay(self, upstream: Upstream, dummy: str) -> int:
+        relay = KeyRelay(self._egress, upstream, dummy, self._note)
         return self._call(self._listen(self._call(self._http(relay))))
 
     def open_proxy(self) -> int:

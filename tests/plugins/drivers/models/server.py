@@ -1,4 +1,4 @@
-"""A scripted stand-in for the Anthropic Messages and OpenAI Responses APIs, on loopback.
+"""A scripted stand-in for the Anthropic Messages API and both of OpenAI's, on loopback.
 
     server.script(Run("echo hi > a.txt"), Say("Add a.txt"))
     server.script(Verdict("Fine."), when="Your verdict")
@@ -17,6 +17,7 @@ from tests.plugins.drivers.models import wire
 from tests.plugins.drivers.models.steps import Hang, Refuse, Say
 
 KEY = "test-key-that-only-the-host-has"
+_APIS = {"/v1/messages": "anthropic", "/v1/responses": "openai", "/v1/chat/completions": "chat"}
 
 
 @dataclass
@@ -24,6 +25,7 @@ class Request:
     path: str
     headers: dict
     body: dict
+    query: str = ""
     text: str = field(init=False, repr=False)  # every string in the body, unescaped
 
     def __post_init__(self):
@@ -31,7 +33,7 @@ class Request:
 
     @property
     def api(self):
-        return "openai" if self.path.endswith("/responses") else "anthropic"
+        return _APIS[self.path]
 
     @property
     def key(self):
@@ -43,6 +45,8 @@ class Request:
         """What each tool call of this conversation printed, oldest first."""
         if self.api == "openai":
             found = [it for it in self.body["input"] if it.get("type", "").endswith("_call_output")]
+        elif self.api == "chat":
+            found = [it for it in self.body["messages"] if it["role"] == "tool"]
         else:
             blocks = (it for message in self.body["messages"] for it in message["content"])
             found = [it for it in blocks if isinstance(it, dict) and it["type"] == "tool_result"]
@@ -100,11 +104,11 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         data = self._body()
-        path = self.path.partition("?")[0]
-        if path not in ("/v1/messages", "/v1/responses"):
+        path, _, query = self.path.partition("?")
+        if path not in _APIS:
             return self.send_error(404)
         headers = {name.lower(): value for name, value in self.headers.items()}
-        request = Request(path, headers, json.loads(data))
+        request = Request(path, headers, json.loads(data), query)
         self.server.requests.append(request)
         step = self.server.step_for(request)
         if isinstance(step, Hang):
@@ -113,6 +117,8 @@ class _Handler(BaseHTTPRequestHandler):
         if isinstance(step, Refuse):
             body = json.dumps(wire.error(step))
             return self._send(step.status, "application/json", body, step.headers)
+        if request.api == "chat":
+            return self._send(200, *wire.chat(step, request), {})
         events = (wire.openai if request.api == "openai" else wire.anthropic)(step, request)
         body = "".join(f"event: {it['type']}\ndata: {json.dumps(it)}\n\n" for it in events)
         return self._send(200, "text/event-stream", body, {})

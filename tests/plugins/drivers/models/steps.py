@@ -24,6 +24,7 @@ class Call:
 
     tool: str
     arguments: Mapping | str
+    namespace: str = ""  # Codex has one for each MCP server
 
 
 @dataclass

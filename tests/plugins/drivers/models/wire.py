@@ -72,6 +72,7 @@ def openai(step, request):
             "call_id": _id("call"),
             "name": step.tool,
             "arguments": arguments,
+            **({"namespace": step.namespace} if step.namespace else {}),
         }
     usage = {
         "input_tokens": INPUT_TOKENS,
@@ -84,3 +85,35 @@ def openai(step, request):
         {"type": "response.output_item.done", "item": item},
         {"type": "response.completed", "response": {**response, "usage": usage}},
     ]
+
+
+def chat(step, request):
+    """The content type and body of a Chat Completions answer, streamed if that was asked for."""
+    if isinstance(step, Run):
+        step = Call("bash", {"command": step.command})
+    elif isinstance(step, Verdict):
+        step = Say(json.dumps(step.as_dict()))
+    if isinstance(step, Say):
+        message, reason = {"role": "assistant", "content": step.text}, "stop"
+    else:
+        function = {"name": step.tool, "arguments": json.dumps(step.arguments)}
+        call = {"index": 0, "id": _id("call"), "type": "function", "function": function}
+        message, reason = {"role": "assistant", "content": "", "tool_calls": [call]}, "tool_calls"
+    usage = {
+        "prompt_tokens": INPUT_TOKENS,
+        "completion_tokens": OUTPUT_TOKENS,
+        "total_tokens": INPUT_TOKENS + OUTPUT_TOKENS,
+    }
+    head = {"id": _id("chatcmpl"), "created": 1, "model": request.body["model"]}
+    if not request.body.get("stream"):
+        choice = {"index": 0, "message": message, "finish_reason": reason}
+        answer = {**head, "object": "chat.completion", "choices": [choice], "usage": usage}
+        return "application/json", json.dumps(answer)
+    chunks = [
+        {"choices": [{"index": 0, "delta": message, "finish_reason": None}]},
+        {"choices": [{"index": 0, "delta": {}, "finish_reason": reason}]},
+    ]
+    if request.body.get("stream_options", {}).get("include_usage"):
+        chunks.append({"choices": [], "usage": usage})
+    lines = [json.dumps({**head, "object": "chat.completion.chunk", **it}) for it in chunks]
+    return "text/event-stream", "".join(f"data: {it}\n\n" for it in [*lines, "[DONE]"])

@@ -1,79 +1,29 @@
 """The `codex` driver: `codex exec`, read through its stream of JSON events."""
 
 import json
-import re
-from collections.abc import Callable, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
-from holt.api import Credential, Invocation, ModelDriver, ModelJob, Transcript
+from holt.api import Agent, Credential, HoltError, Invocation, ModelDriver, ModelJob
+from holt.parsing import values as v
+from holt.parsing.mcp_servers import mcp_servers
+from holt_plugins.drivers.codex.events import Events
 from holt_plugins.drivers.pins import CODEX
 
 MAX_INPUT_CHARACTERS = 1 << 20  # Codex refuses a longer prompt
+_CHATGPT = "https://chatgpt.com/backend-api/codex"
 _ACCOUNT_VARIABLE = "CHATGPT_ACCOUNT_ID"
-_BAD_KEY = re.compile(r"status:? 401\b")
-_LIMIT = re.compile(r"status:? 429\b|(rate|usage) limit|quota exceeded", re.IGNORECASE)
-_SHELL = re.compile(r"""\S*sh -l?c (['"]?)(.*)\1""", re.DOTALL)
 # The one file of instructions that Codex loads whatever its flags; an argument would be too short.
 # The folder is a new one, since an agent's `environment` could name the user's real HOME.
 _WITH_INSTRUCTIONS = (
     "CODEX_HOME=$(mktemp -d ~/.codex-XXXXXX) && export CODEX_HOME && "
-    'cat "$0" >"$CODEX_HOME/AGENTS.md" && exec "$@"'
+    'cat "$0" >"$CODEX_HOME/AGENTS.md" && { [ -z "$1" ] || ln -s "$1" "$CODEX_HOME/sessions"; } && '
+    'shift && exec "$@"'
 )
 
 
-class _Events(Transcript):
-    def __init__(self, options: Mapping[str, Any], progress: Callable[[str], None]) -> None:
-        super().__init__(options, progress)
-        self._steps: set[str] = set()
-
-    def on_event(self, event: dict[str, Any]) -> None:
-        match event["type"]:
-            case "thread.started":
-                self.tell(f"Codex started, with {self.model or 'its default model'}")
-            case "item.started" | "item.completed":
-                self._on_item(event["item"])
-            case "error" if _BAD_KEY.search(event["message"]):
-                self.abandon("bad_key", "HTTP 401")
-            case "error":
-                self.tell(event["message"])
-            case "turn.failed":
-                self.is_complete, self.trouble = True, "other"
-                self.error = event["error"]["message"]
-                if _LIMIT.search(self.error):
-                    self.trouble = "usage_limit"
-            case "turn.completed":
-                self.is_complete, used = True, event["usage"]
-                cached = used.get("cached_input_tokens", 0)
-                self.count_tokens(used["input_tokens"], cached, used["output_tokens"])
-
-    def _on_item(self, item: dict[str, Any]) -> None:
-        match item["type"]:
-            case "agent_message" if item["text"].strip():
-                self.message = item["text"]
-                if not self.message.startswith("{"):  # a verdict is told in words, later
-                    self.progress(self.message.strip())
-            case "command_execution":
-                inner = _SHELL.fullmatch(item["command"])
-                self._on_step(item["id"], f"Shell: {inner[2] if inner else item['command']}")
-            case "file_change":
-                paths = ", ".join(change["path"] for change in item["changes"])
-                self._on_step(item["id"], f"Edit: {paths}")
-            case "web_search":
-                self._on_step(item["id"], f"Search: {item.get('query', '')}")
-            case "error":
-                self.tell(item["message"])
-
-    def _on_step(self, step_id: str, text: str) -> None:
-        """Report and count a step, since Codex has no limit of its own."""
-        if step_id not in self._steps:
-            self._steps.add(step_id)
-            self.message = ""  # what it said before more work was not its last word
-            self.tell(text)
-            if 0 < self.options.get("max_steps", 0) < len(self._steps):
-                self.abandon("steps")
-
-
 class CodexDriver(ModelDriver):
+    options = {**ModelDriver.options, "mcp_servers": mcp_servers, "args": v.texts}
     program = CODEX
     accepted = (
         Credential("CODEX_API_KEY", "API key", "https://api.openai.com/v1"),
@@ -81,22 +31,38 @@ class CodexDriver(ModelDriver):
         Credential(
             "CODEX_ACCESS_TOKEN",
             "subscription token",
-            "https://chatgpt.com/backend-api/codex",
+            _CHATGPT,
             is_subscription=True,
             source="a ChatGPT Business or Enterprise workspace",
         ),
     )
     base_url_variables = ("OPENAI_BASE_URL",)
     guidance_files = ("AGENTS.md", "CLAUDE.md")
-    transcript_type = _Events
+    transcript_type = Events
+
+    def credential_for(self, agent: Agent, variables: Mapping[str, str]) -> Credential:
+        chosen = super().credential_for(agent, variables)
+        if chosen.base_url == _CHATGPT and not variables[chosen.variable].startswith("at-"):
+            raise HoltError(
+                f"{chosen.variable} is not a personal access token",
+                "Those start with `at-`. Any other is an identity that Codex signs requests with, "
+                "which the relay cannot do.",
+                "Export a personal access token, or an API key in OPENAI_API_KEY.",
+            )
+        return chosen
+
+    def can_continue(self, agent: Agent) -> bool:
+        return True
 
     def invocation(self, job: ModelJob) -> Invocation:
-        bench = job.bench
+        bench, conversation = job.bench, job.conversation
         # Its own sandbox cannot nest in ours, where a reader's checkout is read-only anyway.
         confines_itself = not (bench.capabilities.isolates or bench.is_writer)
         argv = [
             *("sh", "-c", _WITH_INSTRUCTIONS, f"{job.prompt_folder}/system.md"),
-            *(job.executable, "exec", "--json", "--ephemeral", "--skip-git-repo-check"),
+            conversation.path if conversation else "",
+            *(job.executable, "exec", "--json", "--skip-git-repo-check"),
+            *([] if conversation else ["--ephemeral"]),
             "--sandbox=read-only"
             if confines_itself
             else "--dangerously-bypass-approvals-and-sandbox",
@@ -110,7 +76,33 @@ class CodexDriver(ModelDriver):
         if job.verdict_schema:
             (bench.input_dir / "verdict.schema.json").write_text(job.verdict_schema)
             argv.append(f"--output-schema={bench.input_path}/verdict.schema.json")
-        return Invocation([*argv, "-"], {"OPENAI_API_KEY": job.dummy_key}, _request(job))
+        argv += job.options.get("args", ())
+        if conversation and conversation.id:
+            argv += ["resume", conversation.id]
+        env = {variable: value for _, _, variable, value in _headers(job)}
+        return Invocation([*argv, "-"], {**env, "OPENAI_API_KEY": job.dummy_key}, _request(job))
+
+
+def _headers(job: ModelJob) -> Iterator[tuple[str, str, str, str]]:
+    """Each MCP server's headers, with a variable for the value, which must not show in `ps`."""
+    for first, (name, server) in enumerate(job.mcp_servers.items()):
+        for second, (header, value) in enumerate(server.get("headers", {}).items()):
+            yield name, header, f"HOLT_MCP_TOKEN_{first}_{second}", value
+
+
+def _server_settings(job: ModelJob) -> Iterator[tuple[str, Any]]:
+    for name, server in job.mcp_servers.items():
+        if server.get("type") == "sse":
+            raise HoltError(
+                f"Codex cannot use the MCP server {name}",
+                "Its type is sse, and Codex speaks only http.",
+                "Give that server's http address.",
+            )
+        keys = {key: server[key] for key in ("command", "args", "url") if key in server}
+        for key, value in {**keys, "required": True, "startup_timeout_sec": 60}.items():
+            yield f"mcp_servers.{name}.{key}", value
+    for name, header, variable, _ in _headers(job):
+        yield f"mcp_servers.{name}.env_http_headers.{header}", variable
 
 
 def _settings(job: ModelJob) -> dict[str, Any]:
@@ -133,6 +125,7 @@ def _settings(job: ModelJob) -> dict[str, Any]:
         "model_reasoning_effort": options.get("effort") or None,
         "model_provider": "holt",
         **{f"model_providers.holt.{key}": value for key, value in provider.items()},
+        **dict(_server_settings(job)),
         "project_doc_max_bytes": 0,
         "allow_login_shell": False,  # a profile would drop what `setup` put on PATH
         "analytics.enabled": False,
