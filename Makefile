@@ -3,7 +3,7 @@ export PATH := $(CURDIR)/$(VENV)/bin:$(CURDIR)/.tools/bin:$(PATH)
 # Holt starts many short Python processes, and each would compile its sources again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint wheel-check images chaos projects bench clean
+.PHONY: demo test test-agents lint wheel-check images chaos projects bench clean
 
 demo:
 	@scripts/bootstrap run
@@ -13,6 +13,12 @@ demo:
 test:
 	@scripts/bootstrap test
 	@scripts/test $(ONLY)
+
+# Runs other agent programs, which need venvs of their own. ONLY=Vibe runs one's tests.
+test-agents:
+	@scripts/bootstrap test
+	@scripts/agent-programs .tools/agents
+	$(VENV)/bin/python -m unittest tests.agents.programs$(if $(ONLY),.$(ONLY))
 
 lint:
 	@scripts/bootstrap test
