@@ -13,7 +13,7 @@ from holt.blackboard import codec, messages
 from holt.blackboard.keys import Keys
 from holt.blackboard.messages import Message
 from holt.blackboard.outages import Outages
-from holt.blackboard.records import ORCHESTRATOR, USER, Artefact, Workflow
+from holt.blackboard.records import ORCHESTRATOR, USER, USER_MESSAGE, Artefact, Workflow
 from holt.blackboard.wrong_types import RepairingRedis, is_wrong_type
 from holt.text import compact_json, to_bytes
 
@@ -150,7 +150,7 @@ class Transaction:
         score = at_us or _score(artefact.created_at_ms)
         self.do("ZADD", self.keys.artefacts_by_time, score, artefact.id)
         self.do("ZADD", self.keys.artefact_ids, 0, f"{artefact.id} {workflow_id}")
-        if artefact.produced_by_role not in (USER, ORCHESTRATOR):
+        if artefact.produced_by_role not in (USER, ORCHESTRATOR) or artefact.type == USER_MESSAGE:
             self.do("ZADD", self.keys.thread(artefact.logical_id), artefact.version, artefact.id)
 
     def add_workflow(self, workflow: Workflow) -> None:

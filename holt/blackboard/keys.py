@@ -43,6 +43,9 @@ class Keys:
     def workflow(self, workflow_id: str) -> str:
         return f"{self.prefix}workflow:{workflow_id}"
 
+    def reply(self, call_id: str) -> str:
+        return f"{self.prefix}reply:{call_id}"
+
     def grant_queue(self, role: str) -> str:
         return f"{self.prefix}grant_queue:{role}"
 

@@ -11,6 +11,7 @@ STRUCTURAL_TYPES = ("Standard", "Review", "Question", "Answer", "Failure", "Term
 GOAL = "GoalDefined"
 CODE_COMMIT = "CodeCommit"
 ISSUE = "GitHubIssue"  # an attachment whose JSON has the `ref` and `title` of the goal's issue
+USER_MESSAGE = "UserMessage"  # what `tell` posts
 SPLIT_REQUEST = "SplitRequest"  # what a planner is asked with
 TASKS = "Tasks"  # its answer
 TASK_CONTEXT = "TaskContext"  # what a task is told of the others

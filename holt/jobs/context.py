@@ -153,8 +153,12 @@ class JobContext:
         limits: Limits,
         on_line: LineHandler | None = None,
         on_start: Callable[[Process], None] | None = None,
+        on_output: Callable[[Stream, bytes], None] | None = None,
     ) -> Completed:
-        """Run a process to its end, redacting what it prints and what it puts out."""
+        """Run a process to its end, redacting what it prints and what it puts out.
+
+        `on_output` gets what it prints in place of the log.
+        """
 
         def log(stream: Stream, data: bytes) -> None:
             if stream == "stderr" or on_line is None:
@@ -162,7 +166,7 @@ class JobContext:
 
         try:
             process = self._session.start(launch)
-            monitor = Monitor(limits, self.secrets, log, on_line)
+            monitor = Monitor(limits, self.secrets, on_output or log, on_line)
             done = monitor.until_done(process, self._stop, on_start)
         except SandboxUnavailable as error:
             self.outage = describe_outage(self.job.agent.sandbox, error)

@@ -36,6 +36,7 @@ class Job:
     is_bid: bool = False
     conflicts: Sequence[str] = ()  # the files in which its writer was given conflict markers
     base_branch: str = ""  # the user's branch that `base` was taken from, if known
+    purpose: str = "job"  # only jobs of the same purpose take over each other's checkouts
     inbox: Inbox = field(default_factory=Inbox)
     conversation_path: Path | None = None
     earlier_conversation: Path | None = None

@@ -114,7 +114,7 @@ class JobRunner:
         with contextlib.ExitStack() as held:
             log = held.enter_context(contextlib.closing(JobLog(job.log_path, secrets, on_progress)))
             try:
-                purpose = f"bid-{job.agent.name}" if job.is_bid else "job"
+                purpose = f"bid-{job.agent.name}" if job.is_bid else job.purpose
                 checkout = held.enter_context(self.checkouts.acquire(purpose))
                 checkout.view = self._views.of(job.base, job.base_branch)
                 checkout.lay(job.start)

@@ -10,6 +10,7 @@ from holt.config.loader import load_project_config
 from holt.config.model import IMAGE_SANDBOX, Agent, Config
 from holt.errors import HoltError, NotFoundError, UsageError
 from holt.jobs.sandbox import Capabilities, Site
+from holt.parsing.agent_keys import checked_keys
 from holt.references import aliases
 from holt.references.reference import DEFAULT, is_location, resolve
 from holt.settings import setting
@@ -43,6 +44,7 @@ def choose_agent(
     sandbox: str = "",
     image: str = "",
     writable: bool = False,
+    keys: Mapping[str, str] | None = None,
     environ: Mapping[str, str] = os.environ,
 ) -> Agent:
     """An agent that holt.yml names keeps its own name and settings, unless flags replace them."""
@@ -50,6 +52,15 @@ def choose_agent(
     agent = config.agents.get(reference) or _new_agent(
         reference or DEFAULT, config, folder, name, environ
     )
+    options = {"command": agent.command, **agent.options, **checked_keys(agent.driver, keys or {})}
+    agent = dataclasses.replace(agent, command=options.pop("command"), options=options)
+    if (driver := plugins.load(plugins.DRIVERS, agent.driver)).needs_command and not agent.command:
+        by_flag = " Or give --agent-command." * ("key_variable" in driver.options)
+        raise HoltError(
+            f"the {agent.driver} driver needs a command",
+            "It runs a program of your choosing.",
+            f"Describe the agent in holt.yml, and pass its name to --agent.{by_flag}",
+        )
     sandbox = sandbox.strip().lower()
     if image and sandbox and not Capabilities.of(sandbox).accepts_image:
         raise UsageError(
@@ -90,12 +101,9 @@ def _new_agent(
 ) -> Agent:
     driver_name, options = driver_for(reference, config, folder, environ)
     driver = plugins.load(plugins.DRIVERS, driver_name)
-    if driver.needs_command:
-        raise HoltError(
-            f"the {driver_name} driver needs a command",
-            "Only holt.yml can give it one.",
-            "Describe the agent there, and pass its name to --agent.",
-        )
+    writers = [it for it in config.agents.values() if it.driver == driver_name and it.writable]
+    if "key_variable" in driver.options and len(writers) == 1:
+        return writers[0]  # such as the coder that `init --agent acp` wrote
     return Agent(
         name=name,
         driver=driver_name,

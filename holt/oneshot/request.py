@@ -27,6 +27,8 @@ class RunRequest:
     write_context: Callable[[], None] | None = None
     out: Path = Path(DEFAULT_OUT)
     agent: str = ""
+    agent_keys: Mapping[str, str] = field(default_factory=dict)  # as in holt.yml
+    mounts: Sequence[Path] = ()
     image: str = ""
     sandbox: str = ""
     role: str = ""

@@ -92,7 +92,9 @@ class _Run:
         }
         # Before the output folder is claimed, so that a typing error leaves it as it was.
         require_project(self._root)
-        self._config = project_config(self._root, self._warn)
+        config = project_config(self._root, self._warn)
+        lent = [str(self._folder / path.expanduser()) for path in request.mounts]
+        self._config = dataclasses.replace(config, mounts=[*config.mounts, *lent])
         self._agent = self._choose_agent()
         self._heartbeat = inputs.seconds_from("HEARTBEAT_SECONDS", self._environ) or _HEARTBEAT
 
@@ -129,6 +131,7 @@ class _Run:
             sandbox=request.sandbox,
             image=request.image,
             writable=True,
+            keys=request.agent_keys,
             environ=environ,
         )
         agent = inputs.instructed(agent, request, self._spec, environ)

@@ -22,6 +22,7 @@ from holt.jobs.job import Job, JobResult
 from holt.jobs.outcome import Task
 from holt.orchestrator.rules.limits import seconds_left
 from holt.pup import judging, planning
+from holt.pup.live_jobs import LiveJobs
 from holt.pup.order import Order
 from holt.pup.runners import Runners
 from holt.text import readable
@@ -41,9 +42,14 @@ class AgentJobs:
         self._board = board
         self._runners = runners
         self._pinning = threading.Lock()
+        self.live = LiveJobs(board)
 
     def run(
-        self, order: Order, config: Config, on_checkout: Callable[[Checkout], None]
+        self,
+        order: Order,
+        config: Config,
+        on_checkout: Callable[[Checkout], None],
+        on_cost: Callable[[float], None],
     ) -> JobReport:
         runner = self._runners.of(order.job.contender)
         job, began, lines = (
@@ -51,13 +57,21 @@ class AgentJobs:
             time.monotonic(),
             itertools.count(),
         )
-        with order.stop.after(self._seconds_left(order), _OUT_OF_TIME):
+        with (
+            self.live.running(order, dataclasses.replace(job, on_cost=on_cost)) as live,
+            order.stop.after(self._seconds_left(order), _OUT_OF_TIME),
+        ):
+
+            def on_writing(checkout: Checkout) -> None:
+                live.checkout = checkout
+                on_checkout(checkout)
+
             result = runner.run(
-                job,
+                live.job,
                 order.stop,
                 driver=BidScript() if job.is_bid else None,
                 on_progress=lambda text: self._announce(order, text, next(lines)),
-                on_checkout=on_checkout if job.is_writer else lambda checkout: None,
+                on_checkout=on_writing if job.is_writer else lambda checkout: None,
             )
         if order.stop.reason == _OUT_OF_TIME and result.outcome.status == "failed":
             result = _with_outcome(result, status="limited", summary=_OUT_OF_TIME)

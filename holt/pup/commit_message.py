@@ -49,6 +49,8 @@ def message_of(state: WorkflowState, goal: str, config: Config, store: Store) ->
         if node.wrote:
             threads.setdefault(node.logical_id, []).append(node)
     models = {it.name for it in config.agents.values() if it.review_stage == MODEL_STAGE}
+    # What a `cli` program prints is mostly its banner and its progress.
+    models -= {it.name for it in config.agents.values() if it.driver == "cli"}
     by_model = any(versions[-1].role in models for versions in threads.values())
     if (config.commit_message or ("writer" if by_model else "goal")) == "goal":
         return of_goal

@@ -5,7 +5,7 @@ import json
 import logging
 import os
 
-from holt.blackboard import messages
+from holt.blackboard import calls, messages
 from holt.blackboard.client import Blackboard
 from holt.blackboard.configs import Configs
 from holt.blackboard.connection import Connection
@@ -113,6 +113,9 @@ class Dispatcher:
         return through_outages(lambda: self._configs[digest])
 
     def _accept(self, text: str) -> None:
+        if calls.is_call(text):
+            self._work.live.answer(text)
+            return
         try:
             order = Order.parse(text)
         except (ValueError, KeyError, TypeError, RecursionError):
@@ -166,7 +169,8 @@ class Dispatcher:
                 )
             else:
                 on_checkout = functools.partial(self._journal.writing_in, order)
-                report = self._work.run(order, config, on_checkout)
+                on_cost = functools.partial(self._journal.spent, order)
+                report = self._work.run(order, config, on_checkout, on_cost)
             # A report that cannot be sent would leave its job open for ever.
             json.dumps(messages.encode(report))
         except Exception as error:

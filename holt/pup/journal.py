@@ -39,6 +39,11 @@ class Journal:
         }
         self._write(order, entry)
 
+    def spent(self, order: Order, usd: float) -> None:
+        """Note what a job has cost so far, so that it is billed even if the pup dies."""
+        report = messages.encode(order.report(JobInterrupted, crashed=True, cost_usd=usd))
+        self._write(order, {**self._writing.get(order.name, {}), "report": report})
+
     def finished(self, order: Order, report: JobReport) -> None:
         """Note a job's report, so that the job need not run again if the pup dies."""
         self._write(order, {"report": messages.encode(report)})

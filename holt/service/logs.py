@@ -56,7 +56,7 @@ class _Finder:
         if alike:
             role = word if word in alike else alike[0]
             return Logs(lambda: _job_logs(self._instance, f"{role}/*"))
-        if re.fullmatch("[0-9a-f-]+", prefix := word.lower()) and (
+        if re.fullmatch("[0-9a-f-]+|last", prefix := word.lower()) and (
             found := self._job(prefix) or self._workflow(prefix)
         ):
             return found

@@ -5,32 +5,53 @@ from pathlib import Path
 from typing import Any
 
 from holt.blackboard.records import Workflow
-from holt.blackboard.state import WorkflowState
-from holt.errors import HoltError
+from holt.blackboard.state import JobRecord, JobState, WorkflowState
+from holt.errors import HoltError, NotFoundError
 from holt.files import private_folder
 from holt.git.command import QUIET_FETCH
 from holt.receipts.notes import receipt_or_none
+from holt.service import job_ids, unfinished
 from holt.service.base import Service
 from holt.workspace.delivery import diff_range
 from holt.workspace.patches import readable_patch
 
 
 def diff(service: Service, prefix: str, form: str = "binary") -> bytes:
-    """What a workflow changed, or the one version or approval with this ID.
+    """What a workflow changed, or the one version, approval or job with this ID.
 
+    Of a writer that is still running, it is the work so far.
     `form` is `text`, `stat`, or `binary` for a patch that `git apply` can take.
     """
-    artefact_id, workflow_id = service.board._resolve(prefix, "workflow")
+    try:
+        artefact_id, workflow_id = service.board._resolve(prefix, "workflow")
+    except NotFoundError:
+        state, job = job_ids.find(service, prefix)
+        assert job
+        return _diff_of_job(service, state, job, form)
     state = service.board._state(workflow_id)
     named = [state.nodes[artefact_id]] if artefact_id in state.nodes else []
     asked = [question for _, question in state.open_questions()]
     commit = next((node.commit for node in (*named, *asked) if node.commit), "")
+    if not (commit or state.workflow.commit) and (job := unfinished.running_writer(service, state)):
+        return _diff_of_job(service, state, job, form)
     if not (commit or state.workflow.commit) and state.contender:  # one that lost to the gates
         commit = next((it.commit for it in reversed(state.nodes.values()) if it.wrote), "")
     workflow = state.workflow
     if state.landing and commit and commit == state.landing.commit:
         workflow = dataclasses.replace(workflow, base=state.landing.onto)
     return diff_of(service, workflow, commit or result_of(state), form)
+
+
+def _diff_of_job(service: Service, state: WorkflowState, job: JobRecord, form: str) -> bytes:
+    if job.state is JobState.RUNNING:
+        if (so_far := unfinished.diff(service, job, form)) is not None:
+            return so_far
+        state = service.board._state(state.workflow.id)  # it has not begun to write, or just ended
+    git, job = service.project._git, state.jobs[job.id]
+    commit = unfinished.commit_of(
+        lambda ref: git.maybe("rev-parse", "--verify", ref) or "", state, job
+    )
+    return diff_of(service, state.workflow, commit, form) if commit else b""
 
 
 def diff_of(service: Service, workflow: Workflow, commit: str, form: str = "text") -> bytes:

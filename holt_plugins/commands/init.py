@@ -2,11 +2,12 @@
 
 import os
 from argparse import ArgumentParser, Namespace
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from holt import plugins
 from holt.api import Lister, UsageError
+from holt_plugins.commands.agent_flags import add_agent_flags, agent_keys
 
 
 class Init(Lister):
@@ -21,10 +22,13 @@ class Init(Lister):
         "holt init",
         "holt init --agent claude",
         "holt init --force --agent codex --image node:22",
+        "holt init --agent acp --agent-command my-agent --key-variable OPENAI_API_KEY",
     )
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("--agent", choices=("claude", "codex"), help="who codes and reviews")
+        drivers = ("claude", "codex", "acp", "cli")
+        parser.add_argument("--agent", choices=drivers, help="who codes and reviews")
+        add_agent_flags(parser)
         parser.add_argument(
             "--sandbox",
             choices=("bwrap", "docker", "none"),
@@ -39,18 +43,21 @@ class Init(Lister):
         )
 
     def take_action(self, parsed_args: Namespace) -> tuple[Sequence[str], Sequence[Any]]:
+        from holt.parsing.agent_keys import checked_keys
         from holt_plugins.starter.writing import write_team
 
         _check_flags(parsed_args)
+        keys = checked_keys(parsed_args.agent or "", agent_keys(parsed_args))
         written = write_team(
             self.context.service(),
             driver=parsed_args.agent or "",
             sandbox=parsed_args.sandbox or "",
             image=parsed_args.image or "",
+            keys=keys,
             force=parsed_args.force,
             pre_commit=parsed_args.pre_commit,
         )
-        first = _key_step(parsed_args.agent) if parsed_args.agent else ""
+        first = _first_steps(parsed_args.agent, keys) if parsed_args.agent else ""
         if written.to_commit:
             first += f"  git commit {' '.join(written.to_commit)}\n"
         goal = "WHAT YOU WANT DONE" if parsed_args.agent else "hello world"
@@ -79,9 +86,13 @@ def _check_flags(flags: Namespace) -> None:
         )
 
 
-def _key_step(driver: str) -> str:
-    """The line that exports a key, unless one is set already."""
-    names = plugins.load(plugins.DRIVERS, driver).credentials
-    if any(os.environ.get(name) for name in names):
+def _first_steps(name: str, keys: Mapping[str, Any]) -> str:
+    """What is still missing: the agents' command, or a key."""
+    driver = plugins.load(plugins.DRIVERS, name)
+    if driver.needs_command and "command" not in keys:
+        return "  # in holt.yml, give Coder and Reviewer their `command`\n"
+    names = [keys["key_variable"]] if "key_variable" in keys else driver.credentials
+    if not names or any(os.environ.get(name) for name in names):
         return ""
-    return f"  export {names[0]}=...    # or {', or '.join(names[1:])}\n"
+    others = f"    # or {', or '.join(names[1:])}" if names[1:] else ""
+    return f"  export {names[0]}=...{others}\n"

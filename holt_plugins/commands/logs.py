@@ -8,7 +8,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from holt.api import Command
-from holt.service import logs
+from holt.service import logs, transcripts
 from holt.text import printable
 from holt_plugins.commands.completion import offer
 from holt_plugins.commands.filters import limit
@@ -24,7 +24,7 @@ class Logs(Command):
     topic = "looking closer"
     examples = (
         "holt logs Coder --follow",
-        "holt logs 9b1c04d7",
+        "holt logs 9b1c04d7 --full",
         "holt logs orchestrator --tail 20",
     )
     uses_instance = True
@@ -41,9 +41,15 @@ class Logs(Command):
             help="go on printing: until a job or workflow ends, or else until Ctrl-C",
         )
         parser.add_argument("--tail", type=limit, metavar="N", help="start N lines from the end")
+        parser.add_argument(
+            "--full",
+            action="store_true",
+            help="the whole transcript: also the prompt, and each tool's input and output",
+        )
 
     def take_action(self, parsed_args: Namespace) -> None:
-        subject = logs.find(self.context.service(parsed_args.name), parsed_args.subject)
+        find = transcripts.find if parsed_args.full else logs.find
+        subject = find(self.context.service(parsed_args.name), parsed_args.subject)
         files = subject.files()
         if not files:
             self.say(f"{parsed_args.subject} has no log yet.")
@@ -66,17 +72,18 @@ class Logs(Command):
             self._end_line()
 
     def _print_new(self, path: Path) -> None:
-        offset = self._offsets.get(path, 0)
+        # A transcript begins as a copy of the log, which may have been followed until then.
+        offset = self._offsets.get(path, self._offsets.get(path.with_suffix(".log"), 0))
         try:
             if (size := path.stat().st_size) == offset:
                 return
             file = open(path, "rb")  # noqa: SIM115 - only the opening is guarded
         except FileNotFoundError:  # `gc` took it
             return
-        if path != self._current and path.parent.parent.name == "jobs":
+        if path.with_suffix("") != self._current and path.parent.parent.name == "jobs":
             self._end_line()
             self.say(f"==> {path.parent.name}, job {path.name[:8]}, attempt {_attempt(path)} <==")
-        self._current = path
+        self._current = path.with_suffix("")
         with file:
             file.seek(offset if offset < size else 0)
             while chunk := file.read(_CHUNK):

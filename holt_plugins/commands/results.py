@@ -20,7 +20,8 @@ def _add_id(parser: ArgumentParser) -> None:
 class Diff(Command):
     """Show what a workflow changed, as a patch.
 
-    Given the ID of one version or of an approval, it shows that commit instead.
+    Given the ID of one version, an approval or a job, it shows that instead. While a writer is
+    running, it shows the work so far.
     """
 
     topic = "everyday commands"

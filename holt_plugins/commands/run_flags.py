@@ -9,6 +9,7 @@ from typing import Any
 
 from holt.api import UsageError
 from holt.service.records import DEFAULT_OUT, LOG_LEVELS
+from holt_plugins.commands.agent_flags import add_agent_flags, agent_keys
 
 
 def add_run_arguments(parser: ArgumentParser) -> None:
@@ -27,6 +28,15 @@ def add_run_arguments(parser: ArgumentParser) -> None:
         "--agent-bundle",
         default="",
         help="a driver, an agent of holt.yml, a bundle's path, URL or alias, or `default`",
+    )
+    add_agent_flags(parser)
+    add(
+        "--mount",
+        action="append",
+        default=[],
+        type=Path,
+        metavar="DIR",
+        help="a folder of yours that the job may read, such as its agent's (repeatable)",
     )
     add("-i", "--image", default="", help="run in this Docker image")
     add("--sandbox", default="", help="bwrap, docker or none (default: holt.yml's, else bwrap)")
@@ -54,7 +64,9 @@ def run_arguments(parsed_args: Namespace) -> dict[str, Any]:
     """The shared flags, as fields of a `RunRequest`."""
     names = ("out", "agent", "image", "sandbox", "role", "mode", "log_level")
     return {name: getattr(parsed_args, name) for name in names} | {
-        "env": parse_variables(parsed_args.env)
+        "env": parse_variables(parsed_args.env),
+        "agent_keys": agent_keys(parsed_args),
+        "mounts": parsed_args.mount,
     }
 
 

@@ -56,8 +56,8 @@ class CliDriver(AnyProgram):
 
     def run(self, bench: Workbench) -> Outcome:
         outcome = super().run(bench)
-        if outcome.payload is None:  # its banner and its progress would make a poor commit message
-            return dataclasses.replace(outcome, summary=bench.task.goal.strip())
+        if outcome.payload is None:  # what comes before its last paragraph is mostly progress
+            return dataclasses.replace(outcome, summary=outcome.summary.rpartition("\n\n")[2])
         return outcome
 
     def invocation(self, job: ModelJob) -> Invocation:

@@ -9,7 +9,7 @@ import jinja2
 
 from holt.api import HoltError
 from holt.durations import format_duration
-from holt.service import logs, results, workflows
+from holt.service import logs, results, transcripts, workflows
 from holt.service.base import Service
 from holt.service.records import JobRecord, Node, WorkflowState, now_ms, spend_of
 from holt.text import printable
@@ -90,14 +90,9 @@ def _logs(service: Service, state: WorkflowState) -> Iterator[tuple[JobRecord, i
     for job in state.jobs.values():
         for attempt in range(1, job.attempt + 1) if job.kind.is_work else ():
             path = logs.of_attempt(service, job, attempt)
-            if path.exists() and (size := path.stat().st_size):
-                with open(path, "rb") as file:
-                    lead = (
-                        "[earlier output is cut]\n"
-                        if file.seek(max(size - LONGEST_PART, 0))
-                        else ""
-                    )
-                    yield job, attempt, lead + file.read(LONGEST_PART).decode(errors="replace")
+            if path.exists() and (whole := transcripts.of_log(path)).text:
+                lead = f"[earlier output is cut: holt logs --full {job.id[:8]}]\n"
+                yield job, attempt, lead * whole.is_cut + whole.text
 
 
 def _cut(text: str) -> str:

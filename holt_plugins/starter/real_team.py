@@ -3,9 +3,10 @@
 import re
 import shlex
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import jinja2
 import yaml
@@ -43,9 +44,12 @@ class Team:
             if project.recipe.test:
                 self.gates.append(self._gate(project))
 
-    def render(self, template: str, *, driver: str, root: Path, offers_hooks: bool) -> str:
+    def render(
+        self, template: str, *, driver: str, keys: Mapping[str, Any], root: Path, offers_hooks: bool
+    ) -> str:
         recipes = [it.recipe for it in self._projects]
         programs = [name for it in recipes for name in it.programs]
+        programs += keys.get("command", [])[:1]
         variables = list(dict.fromkeys(line for it in recipes for line in it.environment))
         first = self._projects[0]
         jinja = jinja2.Environment(
@@ -55,6 +59,7 @@ class Team:
         return jinja.from_string(template).render(
             sandbox=self._sandbox,
             driver=driver,
+            keys=keys,
             mounts=mounts(programs, root) if self._sandbox == "bwrap" else [],
             setup=self._steps("setup"),
             rebuild=self._steps("rebuild") if self._can_rebuild() else None,

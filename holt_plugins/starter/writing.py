@@ -5,6 +5,7 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from importlib import resources
+from typing import Any
 
 from holt.api import HoltError, Workspace
 from holt.files import is_plain_path
@@ -37,6 +38,7 @@ def write_team(
     driver: str = "",
     sandbox: str = "",
     image: str = "",
+    keys: Mapping[str, Any] | None = None,
     force: bool = False,
     pre_commit: bool = False,
 ) -> Written:
@@ -51,7 +53,11 @@ def write_team(
         )
     config_name = (existing or CONFIG_NAMES)[0]
     if driver:
-        files = {config_name: _real_team(service, driver, sandbox, image, pre_commit=pre_commit)}
+        files = {
+            config_name: _real_team(
+                service, driver, sandbox, image, keys or {}, pre_commit=pre_commit
+            )
+        }
     else:
         files = _example_team(service, config_name)
     actions = _write(workspace, files)
@@ -63,7 +69,13 @@ def write_team(
 
 
 def _real_team(
-    service: Service, driver: str, chosen_sandbox: str, image: str, *, pre_commit: bool
+    service: Service,
+    driver: str,
+    chosen_sandbox: str,
+    image: str,
+    keys: Mapping[str, Any],
+    *,
+    pre_commit: bool,
 ) -> str:
     root = service.workspace.root
     paths = users_git(root).paths("ls-files", "-z", "--cached", "--others", "--exclude-standard")
@@ -94,7 +106,9 @@ def _real_team(
             f"Holt runs no git hooks. To make a gate of {hooks.CONFIG}:\n"
             f"  holt init --force --agent {driver} --pre-commit"
         )
-    return team.render(_template("team.yml"), driver=driver, root=root, offers_hooks=offers_hooks)
+    return team.render(
+        _template("team.yml"), driver=driver, keys=keys, root=root, offers_hooks=offers_hooks
+    )
 
 
 def _projects(service: Service, repository: ProjectFiles, *, in_image: bool) -> list[Project]:

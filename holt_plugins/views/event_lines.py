@@ -17,6 +17,7 @@ _ROUTINE = (
     *("job_finished", "person_acted", "workflow_completed", "workflow_finished"),
     *("child_changed", "goal_accepted"),
 )
+_MESSAGE = ("UserMessage", "user")
 _MISSHAPEN = (KeyError, TypeError, AttributeError)  # another release of holt may have written it
 
 
@@ -46,6 +47,8 @@ def _news(event: Event) -> str | None:
             return f"  {data['agent_name']}: {first_line(data['text'], 100)}"
         case "job_finished" if data["state"] == "failed":
             return f"✗ {data['agent_name']} failed: {first_line(data['reason'], 100)}"
+        case "artefact_created" if (data["type"], data["produced_by_role"]) == _MESSAGE:
+            return f"• message: {first_line(data['payload'], 100)}"
         case "artefact_created" if data["structural_type"] in ("Standard", "Terminal", "Question"):
             is_input = data["produced_by_role"] == "user" or data["type"] == "TaskContext"
             return None if is_input else f"• {_made(data)}"

@@ -69,7 +69,8 @@ class Recipe:
         self.failed("spent", *[WRITE] * 9, status="limited", budget_usd=0.01)
         self.assertLessEqual(len(self.turns), 2)
 
-    def test_with_no_sandbox(self):
+    def test_1_with_no_sandbox(self):
+        """First, since it leaves the bytecode that a sandbox cannot write."""
         self.done(WRITE, self.say("Greet"), keys={"sandbox": "none"})
         self.assertEqual(self.changed(self.result), ["greeting.txt"])
 

@@ -18,8 +18,8 @@ from holt.jobs.sandbox import Process, Share
 AFTER_RESULT_TIMEOUT = 10.0
 _OUTPUT_LIMIT = 1 << 30
 _CONTINUING = (
-    "This continues our conversation. The checkout holds your work so far, but anything outside "
-    "it, such as a process or a temporary file, is gone.\n\n"
+    "This continues our conversation, in a new sandbox. Look at `git log` and `git status` before "
+    "you rely on an earlier edit of yours: only work that you handed in is still there.\n\n"
 )
 
 

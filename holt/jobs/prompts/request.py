@@ -4,7 +4,7 @@ import hashlib
 import re
 from collections.abc import Iterator
 
-from holt.blackboard.records import CODE_COMMIT, Artefact, is_approval
+from holt.blackboard.records import CODE_COMMIT, USER, USER_MESSAGE, Artefact, is_approval
 from holt.jobs.prompts.source import PromptSource
 from holt.text import first_line, printable, readable
 
@@ -18,6 +18,7 @@ def user_prompt(bench: PromptSource) -> str:
         "Goal": [bench.task.goal.strip()],
         "Background": _background(bench),
         "Answers from the person who set the goal": _answers(bench),
+        "Messages from that person, which amend the goal": _messages(bench),
         "Doubts that the tests could not settle": _doubts(bench),
         "Your subject": _subject(bench),
         "Feedback to act on": _feedback(bench),
@@ -45,7 +46,7 @@ def _background(bench: PromptSource) -> Iterator[str]:
     for artefact in task.context:
         is_silent = artefact.structural_type == "Review" and is_approval(artefact.payload)
         is_goal = readable(artefact.payload) == task.goal
-        is_answer = artefact.structural_type == "Answer"
+        is_answer = artefact.structural_type == "Answer" or _is_message(artefact)
         if not (artefact.id in shown_elsewhere or is_silent or is_goal or is_answer):
             yield _shown(bench, artefact)
 
@@ -54,6 +55,15 @@ def _answers(bench: PromptSource) -> Iterator[str]:
     for artefact in bench.task.context:
         if artefact.structural_type == "Answer":
             yield _quoted(bench, readable(artefact.payload))
+
+
+def _is_message(artefact: Artefact) -> bool:
+    return artefact.type == USER_MESSAGE and artefact.produced_by_role == USER
+
+
+def _messages(bench: PromptSource) -> Iterator[str]:
+    for artefact in filter(_is_message, bench.task.context):
+        yield _quoted(bench, readable(artefact.payload))
 
 
 def _subject(bench: PromptSource) -> Iterator[str]:

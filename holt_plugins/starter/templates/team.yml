@@ -26,6 +26,18 @@ rebuild: false
 # For one whole goal. When either runs out, the work waits for you.
 budget: {usd: 10, minutes: 120}
 
+{% macro program() %}
+    driver: {{ driver }}
+{% for key, value in keys.items() %}
+    {{ key }}: {{ value | flow }}
+{% endfor %}
+{% if driver in ("acp", "cli") and "command" not in keys %}
+    # command: [the-program, its-arguments]
+{% endif %}
+{% if driver in ("acp", "cli") and "key_variable" not in keys %}
+    # key_variable: OPENAI_API_KEY  # it gets a dummy, and OPENAI_BASE_URL leads to Holt's relay
+{% endif %}
+{% endmacro %}
 {% macro surroundings(agent) %}
 {% if agent.image %}
     image: {{ agent.image | flow }}
@@ -35,9 +47,9 @@ budget: {usd: 10, minutes: 120}
 {% endif %}
 {% endmacro %}
 agents:
-  # It reaches only its model's provider. Add `model: NAME` to choose the model.
+  # It reaches only its model's provider. {{ 'With `prices`, the budget binds it.' if driver in ('acp', 'cli') else 'Add `model: NAME` to choose the model.' }}
   Coder:
-    driver: {{ driver }}
+{{ program() -}}
 {{ surroundings(coder) -}}
 {% if instructions %}
     instructions: {{ instructions | block(4) }}
@@ -83,5 +95,5 @@ agents:
 {% endif %}
   # Reads the change once the tests pass. Only serious findings send it back.
   Reviewer:
-    driver: {{ driver }}
+{{ program() -}}
 {{ surroundings(reviewer) }}    bids: {CodeCommit: review}
