@@ -3,7 +3,7 @@ export PATH := $(CURDIR)/$(VENV)/bin:$(CURDIR)/.tools/bin:$(PATH)
 # Holt starts many short Python processes, and each would compile its sources again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-agents lint wheel-check images chaos projects bench clean
+.PHONY: demo test test-cluster test-agents lint wheel-check images chaos projects bench clean
 
 demo:
 	@scripts/bootstrap run
@@ -19,6 +19,11 @@ test-agents:
 	@scripts/bootstrap test
 	@scripts/agent-programs .tools/agents
 	$(VENV)/bin/python -m unittest tests.agents.programs$(if $(ONLY),.$(ONLY))
+
+# Jobs on Kubernetes, remote Docker and Podman; see docs/kubernetes.md. ONLY selects classes.
+test-cluster:
+	@scripts/bootstrap test
+	@CLUSTER=$(CLUSTER) $(VENV)/bin/python -m tests.cluster $(ONLY)
 
 lint:
 	@scripts/bootstrap test

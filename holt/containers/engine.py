@@ -1,12 +1,15 @@
 """The connection to a Docker Engine. The SDK is imported on first use, since that is slow."""
 
 import contextlib
+import functools
 import os
 import threading
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any
+from urllib.parse import urlsplit
 
+from holt.containers.ssh import bridge_to
 from holt.errors import HoltError, SandboxUnavailable
 
 _GREETING_TIMEOUT = 10
@@ -43,6 +46,7 @@ class Engine:
     def __init__(self, choice: str = "", patience: float | None = None) -> None:
         self._choice = choice
         self._patience = patience
+        self._address = ""
         self._client: Any = None
         self._lock = threading.Lock()
 
@@ -85,6 +89,18 @@ class Engine:
         return any(f"name={name}" in each for each in self.info.get("SecurityOptions") or ())
 
     @property
+    def is_rootless(self) -> bool:
+        return self.has_feature("rootless") or bool(self.info.get("Rootless"))  # as Podman says it
+
+    @property
+    def is_remote(self) -> bool:
+        """Whether its address is another machine's, so that it cannot see this one's files."""
+        with self.trying("answer"):
+            parts = urlsplit(self._address)
+        is_loopback = parts.hostname in (None, "localhost", "127.0.0.1", "::1")
+        return parts.scheme == "ssh" or not (is_loopback or "unix" in parts.scheme)
+
+    @property
     def socket_path(self) -> str:
         """Where the engine listens, if that is a file."""
         with self.trying("answer") as api:
@@ -123,6 +139,13 @@ class Engine:
         with unless_status(404), self.trying(f"remove the {kind} {name}") as api:
             getattr(api, f"remove_{kind}")(name)
 
+    def remove_all(self, *labels: str) -> None:
+        """Remove the containers that have every label, and then the volumes."""
+        for container in self.containers(*labels):
+            self.remove_container(container["Id"])
+        for volume in self.volumes(*labels):
+            self.remove("volume", volume["Name"])
+
     def close(self) -> None:
         """Drop idle connections. It can still be used."""
         if self._client:
@@ -152,10 +175,19 @@ class Engine:
             where = {"base_url": context.Host, "tls": context.TLSConfig or False}
         else:
             raise DockerException("there is no such context")
+        self._address = where.get("base_url") or ""
+        if self._address.startswith("ssh://"):
+            where = {"base_url": bridge_to(self._address).url}
         client: Any = APIClient
-        api = client(**where, timeout=self._patience or _GREETING_TIMEOUT)
+        # Given no version, it would ask for one before it can be told to ignore the environment.
+        api = client(**where, version="1.41", timeout=self._patience or _GREETING_TIMEOUT)
+        api.trust_env = False  # the user's web proxy and CA bundle are not for the engine
+        if self._address.startswith("ssh://"):  # it would have a pool, and so a login, for each URL
+            adapter = api.get_adapter(api.base_url)
+            one_pool = functools.partial(adapter.get_connection, api.base_url)
+            adapter.get_connection = lambda url, proxies=None: one_pool()
+        api._version = api._retrieve_server_version()
         api.timeout = self._patience or _CALL_TIMEOUT
-        api.trust_env = False  # the user's web proxy is not the way to the engine
         return api
 
     def _unreachable(self, error: BaseException) -> Unreachable:
@@ -168,6 +200,10 @@ class Engine:
             steps = "It is there but does not answer. Restart Docker."
         where = self.choice if ":" in self.choice else f"the context '{self.choice}'"
         why = getattr(error, "strerror", None) or error
+        if self._address.startswith("ssh://"):
+            with contextlib.suppress(ValueError):
+                why = bridge_to(self._address).complaint or why
+            steps = "`ssh` must log in there with no prompt, and be able to run `docker`."
         is_absent = isinstance(error, FileNotFoundError | ConnectionRefusedError)
         return (NoEngine if is_absent else Unreachable)(
             "Docker is not reachable", f"Tried {where}: {why}", steps

@@ -84,8 +84,8 @@ def _follow_pull(name: str, events: Iterable[Record], say: Say) -> str:
         say(f"  {name}: {done} of {len(layers)} layers, {megabytes:.0f} MB")
 
     for event in events:
-        if "error" in event:
-            return str(event["error"])
+        if error := _error_in(event):
+            return error
         status, layer = event.get("status", ""), event.get("id", "")
         if status in ("Pulling fs layer", "Pull complete", "Already exists"):
             layers[layer] = status != "Pulling fs layer"
@@ -96,6 +96,11 @@ def _follow_pull(name: str, events: Iterable[Record], say: Say) -> str:
             report()
     report()
     return ""
+
+
+def _error_in(event: Record) -> str:
+    """Newer engines give only `errorDetail`."""
+    return str(event.get("error") or (event.get("errorDetail") or {}).get("message") or "")
 
 
 def compose(
@@ -220,7 +225,7 @@ def _build(
                     forcerm=True,
                     decode=True,
                 ):
-                    text = str(event.get("stream") or event.get("error") or "")
+                    text = str(event.get("stream") or _error_in(event))
                     output.extend(filter(str.strip, _without_colour(text).splitlines()))
                     if network and text.startswith("Step ") and labels.CONTENT not in text:
                         say(f"  {printable(text.strip())}")

@@ -15,7 +15,7 @@ _PATIENCE = 5.0
 
 @dataclass(frozen=True)
 class Orphan:
-    kind: str  # container, network or volume
+    kind: str  # container, network, volume (an instance's) or job volume
     name: str
     size_bytes: int | None
     remove: Callable[[], None]
@@ -33,7 +33,7 @@ def why_unusable() -> HoltError | None:
 def orphans() -> list[Orphan]:
     """The containers, networks and volumes that nothing owns any more.
 
-    In the order in which they can be removed; none if there is no engine. A job's container is one
+    In the order in which they can be removed; none if there is no engine. What a job had is one
     once the process that ran the job is dead. Anything else is one once its instance's folder is
     gone.
     """
@@ -53,9 +53,10 @@ def orphans() -> list[Orphan]:
     for each in filter(_is_abandoned, engine.networks(ours)):
         remove = functools.partial(engine.remove, "network", each["Id"])
         found.append(Orphan("network", each["Name"], None, remove))
-    volumes = [each["Name"] for each in engine.volumes(ours) if _is_abandoned(each)]
+    volumes = {each["Name"]: each for each in engine.volumes(ours) if _is_abandoned(each)}
     for name, size in _volume_sizes(engine, volumes).items():
-        found.append(Orphan("volume", name, size, functools.partial(engine.remove, "volume", name)))
+        kind = "job volume" if labels.HOLDER in volumes[name]["Labels"] else "volume"
+        found.append(Orphan(kind, name, size, functools.partial(engine.remove, "volume", name)))
     return found
 
 

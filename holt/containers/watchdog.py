@@ -15,10 +15,10 @@ from holt.errors import HoltError
 
 
 class Watchdog:
-    """Removes the containers that have all these labels, if this process dies first."""
+    """Removes the containers and volumes that have all these labels, if this process dies first."""
 
     def __init__(self, engine: Engine, labels: Sequence[str]) -> None:
-        kept = ("DOCKER_", "PYTHON", "HOME", "PATH", "LD_LIBRARY_PATH")
+        kept = ("DOCKER_", "PYTHON", "HOME", "PATH", "LD_LIBRARY_PATH", "SSH_AUTH_SOCK")
         self._child = subprocess.Popen(
             [sys.executable, "-P", "-m", __name__, engine.choice, *labels],
             env={name: text for name, text in os.environ.items() if name.startswith(kept)},
@@ -34,13 +34,8 @@ class Watchdog:
         self._child.communicate()
 
 
-def _clear(engine: Engine, labels: Sequence[str]) -> None:
-    for container in engine.containers(*labels):
-        engine.remove_container(container["Id"])
-
-
 if __name__ == "__main__":
     sys.stdin.buffer.read()
     for _ in range(2):  # the engine may have been in the middle of making one
         with contextlib.suppress(HoltError):
-            _clear(Engine(sys.argv[1]), sys.argv[2:])
+            Engine(sys.argv[1]).remove_all(*sys.argv[2:])

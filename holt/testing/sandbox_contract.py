@@ -174,7 +174,9 @@ class SandboxContract(_Mixin):
         unseen = f"{self._project.root} {os.environ['HOLT_HOME']} /run/docker.sock"
         self._passes(
             f"for path in {unseen}; do test ! -e $path; done; "
-            'if touch /holt/objects/x; then exit 1; fi; test "$(id -u)" != 0'
+            "if touch /holt/objects/x; then exit 1; fi; "
+            # Under a rootless engine, user 0 is only another name for the caller.
+            'test "$(id -u)" != 0 || grep -qE "^ *0 +[1-9]" /proc/self/uid_map'
         )
 
 

@@ -10,8 +10,9 @@ import tempfile
 import threading
 import unittest
 from pathlib import Path
+from unittest import mock
 
-from tests.engine import BASE, unique
+from tests.engine import BASE, BUSYBOX, unique
 
 ROOT = Path(__file__).parents[2]
 #: An image with Python and git that the nodes have, or can pull.
@@ -32,6 +33,21 @@ def script(*args):
     """Run scripts/cluster, and return the variables that it prints."""
     words = _run(ROOT / "scripts/cluster", *args).split()
     return dict(it.split("=", 1) for it in words[1:] if words[0] == "export")
+
+
+@contextlib.contextmanager
+def started():
+    """Run our own cluster, with this process's environment leading to it."""
+    _ENV.setdefault("CLUSTER_DIR", str(ROOT / ".tools/cluster"))
+    _ENV["CLUSTER_IMAGES"] = f"{BASE} {BUSYBOX}"
+    _run(ROOT / "scripts/images")
+    try:
+        _ENV["KUBECONFIG"] = script("up", "2")["KUBECONFIG"]
+        _ENV["PATH"] = f"{_ENV['CLUSTER_DIR']}/tools/bin:{_ENV['PATH']}"
+        with mock.patch.dict(os.environ, _ENV):
+            yield
+    finally:
+        script("down")
 
 
 def on(host, *argv, stdin=None):

@@ -11,6 +11,8 @@ from tests.support import HoltTest
 
 
 class JobTest(HoltTest):
+    prepares = True
+
     def runner(self):
         if not hasattr(self, "_runner"):
             folder = self.scratch / "state" / "runner"
@@ -32,7 +34,8 @@ class JobTest(HoltTest):
         with self.project.entered():
             config, runner = load_config(self.root), self.runner()
             runner.store.import_commit(self.base)
-            runner.prepare(config.agents["Agent"], config, lambda text: None)
+            if self.prepares:
+                runner.prepare(config.agents["Agent"], config, lambda text: None)
             bids = config.agents["Agent"].bids
             job = Job(
                 id=str(uuid.uuid4()),

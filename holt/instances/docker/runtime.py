@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from holt.containers import images, labels
 from holt.containers.engine import Engine, Record, Refused, Unreachable, settings
+from holt.errors import HoltError
 from holt.instances import supervision
 from holt.instances.docker import discovery, keeper, orchestrator_image, services
 from holt.instances.docker.services import name_of
@@ -30,6 +31,12 @@ class DockerRuntime(Runtime):
 
     def claim(self, instance: Instance) -> Instance:
         try:
+            if self._engine.is_remote:
+                raise HoltError(
+                    "the docker runtime needs an engine on this machine",
+                    f"Redis would listen on the loopback of {self._engine.choice}.",
+                    "Install redis-server. Jobs still run there:\n  holt up --runtime local",
+                )
             for part in ("network", *_SERVICES):
                 found = self._engine.inspect(
                     "network" if part == "network" else "container", name_of(part, instance.name)

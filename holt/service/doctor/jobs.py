@@ -178,7 +178,8 @@ def _passed(outcome: Outcome) -> bool:
 def _place(agent: Agent) -> tuple[str, ...]:
     """Agents with the same place run in the same surroundings."""
     built = Capabilities.of(agent.sandbox).needs_image
-    return agent.sandbox, *((agent.image, agent.build_context, agent.dockerfile) if built else ())
+    container = (agent.image, agent.build_context, agent.dockerfile, repr(agent.resources))
+    return agent.sandbox, *((*container, str(agent.network == "full")) if built else ())
 
 
 def _label(agent: Agent) -> str:

@@ -3,12 +3,16 @@
 import contextlib
 import select
 import socket
+import ssl
 import struct
+import threading
 from typing import Any, Literal
 
 from holt.feeder import StdinFeeder
 
 _HEADER = struct.Struct(">BxxxI")  # which stream, and how many bytes follow
+_CHUNK = 1 << 18
+_NOT_YET = (BlockingIOError, ssl.SSLWantReadError, ssl.SSLWantWriteError)
 Stream = Literal["stdout", "stderr"]
 Chunks = list[tuple[Stream, bytes]]
 
@@ -17,7 +21,9 @@ class Attachment:
     def __init__(self, hijacked: Any) -> None:
         self._hijacked = hijacked
         self._socket: socket.socket = getattr(hijacked, "_sock", hijacked)
-        self._socket.settimeout(None)
+        # A TLS connection serves one thread at a time, so none may wait while it uses it.
+        self._socket.setblocking(False)
+        self._using = threading.Lock()
         self._poll = select.poll()
         self._poll.register(self._socket, select.POLLIN)
         self._unparsed = bytearray()
@@ -25,7 +31,14 @@ class Attachment:
         self.ended = False
 
     def send(self, data: bytes) -> None:
-        self._socket.sendall(data)
+        unsent, room = memoryview(data), select.poll()
+        while unsent:
+            with contextlib.suppress(*_NOT_YET), self._using:
+                unsent = unsent[self._socket.send(unsent[:_CHUNK]) :]
+                continue
+            with contextlib.suppress(ValueError):  # it has been closed, which `send` will say
+                room.register(self._socket, select.POLLOUT)
+                room.poll(1000)
 
     def feed(self, data: bytes, *, keep_open: bool = False) -> None:
         """Send the start of stdin. With `keep_open`, `write` sends the rest."""
@@ -46,7 +59,10 @@ class Attachment:
         if not self._poll.poll(None if timeout is None else timeout * 1000):
             return []
         try:
-            data = self._socket.recv(1 << 18)
+            with self._using:
+                data = self._socket.recv(_CHUNK)
+        except _NOT_YET:
+            return []
         except OSError:  # a reset: it ended with some of its stdin unread
             data = b""
         if not data:
@@ -71,5 +87,6 @@ class Attachment:
     def close(self) -> None:
         self.write(None)
         self.hang_up()
-        self._hijacked._response.close()  # noqa: SLF001 - the SDK has no other way to free it
-        self._socket.close()
+        with self._using:
+            self._hijacked._response.close()  # noqa: SLF001 - the SDK has no other way to free it
+            self._socket.close()

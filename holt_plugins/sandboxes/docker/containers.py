@@ -29,14 +29,6 @@ class Containers:
         `config` and `host_config` are the Engine API's own. Return the container's ID.
         """
         instance, role = launch.env.get("HOLT_INSTANCE_NAME", ""), launch.agent.name
-        marks = {
-            **labels.common(self._site.owner, self._site.workspace),
-            **({labels.INSTANCE: instance} if instance else {}),
-            labels.COMPONENT: component,
-            labels.AGENT_NAME: role,
-            labels.AGENT_ROLE: role,
-            labels.HOLDER: self._stand_by(),
-        }
         words = ("holt", instance, role, component, os.urandom(4).hex())
         name = re.sub(r"[^\w.-]", "-", "-".join(filter(None, words)), flags=re.ASCII)
         if host_config.get("NetworkMode") == "none":  # the engine would leave it out of /etc/hosts
@@ -44,7 +36,7 @@ class Containers:
             host_config["ExtraHosts"] = [f"{config['Hostname']}:127.0.0.1"]
         whole = {
             **config,
-            "Labels": marks,
+            "Labels": {**self._marks(launch), labels.COMPONENT: component},
             "Healthcheck": {"Test": ["NONE"]},
             "HostConfig": {**self._confinement(), **host_config},
         }
@@ -53,8 +45,15 @@ class Containers:
                 return str(api.create_container_from_config(whole, name)["Id"])
         except Refused as refused:
             if "source path does not exist" in refused.explanation:
-                refused.next_steps = "The engine must see this machine's files: share HOLT_HOME."
+                refused.next_steps = (
+                    "Share HOLT_HOME with the engine. If it is on another machine, write\n"
+                    "`sandboxes: {docker: {remote: true}}` in holt.yml."
+                )
             raise
+
+    def create_volume(self, launch: Launch, name: str) -> None:
+        with self.engine.trying("create a volume") as api:
+            api.create_volume(name, labels=self._marks(launch))
 
     def start_attached(self, container: str, *, stdin: bool) -> Attachment:
         """Attach first, so that no output is missed."""
@@ -70,8 +69,7 @@ class Containers:
 
     def remove_all(self) -> None:
         """The site's, whichever process made them. Redis and the orchestrator have no holder."""
-        for container in self.engine.containers(self._owned, labels.HOLDER):
-            self.engine.remove_container(container["Id"])
+        self.engine.remove_all(self._owned, labels.HOLDER)
         with self._lock:
             if self._watchdog:
                 self._watchdog.dismiss()
@@ -81,6 +79,16 @@ class Containers:
     @property
     def _owned(self) -> str:
         return f"{labels.OWNER}={self._site.owner}"
+
+    def _marks(self, launch: Launch) -> dict[str, str]:
+        instance = launch.env.get("HOLT_INSTANCE_NAME", "")
+        return {
+            **labels.common(self._site.owner, self._site.workspace),
+            **({labels.INSTANCE: instance} if instance else {}),
+            labels.AGENT_NAME: launch.agent.name,
+            labels.AGENT_ROLE: launch.agent.name,
+            labels.HOLDER: self._stand_by(),
+        }
 
     def _stand_by(self) -> str:
         with self._lock:

@@ -20,7 +20,7 @@ from holt_plugins.sandboxes.docker.process import discard
 from holt_plugins.sandboxes.remote.helper import tunnel
 
 _START_TIMEOUT = 60
-_OTHER_IMAGE = "Or name any image with python3 as services.orchestrator.base_image in holt.yml."
+OTHER_IMAGE = "Or name any image with python3 as services.orchestrator.base_image in holt.yml."
 
 
 class _NoSidecar(HoltError):
@@ -52,7 +52,7 @@ class Sidecars:
                 return self._start_in(image, launch, cleanup)
             except _NoSidecar:
                 self._without_python.add(image.id)
-        python = images.obtain(self._containers.engine, self._python_image, say, _OTHER_IMAGE)
+        python = images.obtain(self._containers.engine, self._python_image, say, OTHER_IMAGE)
         return self._start_in(python, launch, cleanup)
 
     def is_available(self, launch: Launch, image: Image) -> bool:

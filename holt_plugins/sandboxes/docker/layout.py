@@ -5,10 +5,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from holt.api import Agent, Launch, Share
-from holt.containers.engine import Record
+from holt.containers.engine import Engine, Record
 from holt.containers.images import Image
 from holt_plugins.sandboxes import account, host_view
-from holt_plugins.sandboxes.docker.ownership import Ids
 
 HOME = "/holt/home"  # not under /home, where an image may keep its programs
 _DEFAULT_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
@@ -34,9 +33,7 @@ def _toolchain_path(toolchains: Sequence[Path]) -> list[str]:
     return [str(folder) for folder in dict.fromkeys([*seen, *own])]
 
 
-def mounts(
-    shares: Sequence[Share], toolchains: Sequence[Path], hidden: Sequence[Path], user: Ids
-) -> Record:
+def mounts(shares: Sequence[Share], toolchains: Sequence[Path], hidden: Sequence[Path]) -> Record:
     """Mount the shares and toolchains, then cover whatever hidden path one of them lets in."""
     binds = {share.target: share for share in [*_toolchain_shares(toolchains), *shares]}
     scratch = ["/tmp", HOME]
@@ -48,7 +45,7 @@ def mounts(
                 scratch.append(target)
             else:
                 binds.setdefault(target, Share(Path(os.devnull), target))
-    options = f"rw,exec,nosuid,nodev,uid={user[0]},gid={user[1]}"
+    options = "rw,exec,nosuid,nodev,mode=1777"  # Podman refuses uid= and gid=
     return {
         "Tmpfs": {target: options for target in scratch if target not in binds},
         "Mounts": [
@@ -93,3 +90,11 @@ def resources(agent: Agent, cpus_there: int) -> Record:
         "MemoryReservation": reserved.get("memory", 0),
     }
     return {key: int(amount) for key, amount in amounts.items() if amount}
+
+
+def ignored_limits(agent: Agent, engine: Engine) -> list[str]:
+    """The limits of an agent that the engine would accept and not apply."""
+    has_no_cgroups = engine.is_rootless and str(engine.info.get("CgroupVersion", "1")) == "1"
+    flags = {"memory": "MemoryLimit", "cpus": "CpuCfsQuota", "pids": "PidsLimit"}
+    limits = [name for name in flags if agent.resources.get("limits", {}).get(name)]
+    return [name for name in limits if has_no_cgroups or engine.info.get(flags[name]) is False]

@@ -11,17 +11,21 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from holt import plugins
-from holt.api import Agent, Capabilities, Exit, HoltError, Launch, Process, Sandbox, Site
+from holt.api import Agent, Capabilities, Exit, HoltError, Launch, Process, Sandbox, Session, Site
 from holt.containers.engine import NoEngine, Record
 from holt.containers.images import Image
 from holt.containers.orphans import why_unusable
+from holt.parsing import values
 from holt_plugins.sandboxes.docker import accounts, layout, ownership
 from holt_plugins.sandboxes.docker.agent_images import AgentImages
 from holt_plugins.sandboxes.docker.containers import Containers
 from holt_plugins.sandboxes.docker.forwards import Sidecars
 from holt_plugins.sandboxes.docker.process import KILLED, ContainerProcess, discard, how_it_ended
+from holt_plugins.sandboxes.docker.remote import RemoteEngine
 from holt_plugins.sandboxes.docker.warm import WarmContainers
-from holt_plugins.sandboxes.remote.layout import agents_scripts
+from holt_plugins.sandboxes.remote.layout import Layout, agents_scripts
+from holt_plugins.sandboxes.remote.link import Link
+from holt_plugins.sandboxes.remote.session import RemoteSession, explain_missing
 
 _PROBE_TIMEOUT = 30
 LOG = logging.getLogger(__name__)
@@ -29,6 +33,7 @@ LOG = logging.getLogger(__name__)
 
 class Docker(Sandbox):
     capabilities = Capabilities(needs_image=True, streams_stdin=True)
+    options = {"remote": values.boolean}
 
     def __init__(self, site: Site) -> None:
         self._site = site
@@ -37,13 +42,20 @@ class Docker(Sandbox):
         self._images = AgentImages(self._engine, site.workspace)
         self._sidecars = Sidecars(self._containers, site.helper_image)
         self._warm = WarmContainers(self._containers)
+        self._remote = RemoteEngine(self._containers, site.helper_image)
         self._latest = threading.local()  # the launch that `explain_missing` is asked about
 
     def prepare(self, agent: Agent, say: Callable[[str], None]) -> Mapping[str, str]:
         image = self._images.make_ready(agent, say)
         if agent.bid_script and agent.bid_image not in ("", agent.image):
             self._images.make_ready(dataclasses.replace(agent, image=agent.bid_image), say)
-        if _will_forward(agent):  # any pull should happen now, with progress, and not in a job
+        for limit in layout.ignored_limits(agent, self._engine):
+            say(f"Warning: this engine ignores the {limit} limit of {agent.name}")
+        # Any pull should happen now, with progress, and not in a job.
+        if self._is_remote:
+            trial = Launch(agent=agent, argv=(), cwd="/", network=False, say=say)
+            self._connect(trial, Layout.of([])).close()
+        elif _will_forward(agent):
             with contextlib.ExitStack() as cleanup:
                 trial = Launch(agent=agent, argv=(), cwd="/", network=False)
                 self._sidecars.start(trial, image, cleanup, say)
@@ -59,7 +71,13 @@ class Docker(Sandbox):
 
     def can_forward(self, agent: Agent) -> bool:
         image = self._images.current(agent)
-        return self._sidecars.is_available(Launch(agent=agent, argv=(), cwd="/"), image)
+        trial = Launch(agent=agent, argv=(), cwd="/")
+        return self._is_remote or self._sidecars.is_available(trial, image)
+
+    def session(self, agent: Agent) -> contextlib.AbstractContextManager[Session]:
+        if self._is_remote:
+            return contextlib.closing(RemoteSession(self._connect, self._site))
+        return contextlib.nullcontext(self)
 
     def start(self, launch: Launch) -> Process:
         self._latest.launch = launch
@@ -88,6 +106,8 @@ class Docker(Sandbox):
             return ContainerProcess(attachment, ending, cleanup.pop_all())
 
     def explain_missing(self, programs: Sequence[str], toolchains: Sequence[Path]) -> str:
+        if self._is_remote:
+            return explain_missing(toolchains)
         launch: Launch | None = getattr(self._latest, "launch", None)
         suspects = [name for name in programs if "/" not in name and shutil.which(name)]
         if not (launch and suspects):
@@ -109,11 +129,18 @@ class Docker(Sandbox):
             if not isinstance(error, NoEngine):
                 LOG.warning("Containers may be left. %s: %s", error.title, error.explanation)
 
+    @property
+    def _is_remote(self) -> bool:
+        return bool(self._site.options.get("remote", self._engine.is_remote))
+
+    def _connect(self, launch: Launch, volumes: Layout) -> Link:
+        return self._remote.connect(launch, volumes, self._images.current(launch.agent))
+
     def _describe(
         self, launch: Launch, image: Image, cleanup: contextlib.ExitStack
     ) -> tuple[Record, Record]:
         caller = os.getuid(), os.getgid()
-        user = ownership.job_user(caller, rootless=self._engine.has_feature("rootless"))
+        user = ownership.job_user(caller, rootless=self._engine.is_rootless)
         shares = [*agents_scripts(launch.agent, self._site.workspace), *launch.shares]
         shares += accounts.shares(self._containers, launch, image, user)
         shares = cleanup.enter_context(ownership.lent(shares, user))
@@ -130,7 +157,7 @@ class Docker(Sandbox):
         return config, {
             "NetworkMode": "default" if launch.network else "none",
             "ShmSize": self._engine.info["MemTotal"] // 2,  # as on a host; the default is 64 MB
-            **layout.mounts(shares, launch.toolchains, hidden, user),
+            **layout.mounts(shares, launch.toolchains, hidden),
             **layout.resources(launch.agent, self._engine.info["NCPU"]),
         }
 

@@ -3,7 +3,7 @@
 import math
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from holt import holder
@@ -29,6 +29,11 @@ _HELPER_RESOURCES = {
     "requests": {"cpu": "10m", "memory": "32Mi"},
     "limits": {"cpu": "1", "memory": "512Mi"},
 }
+# The default is five minutes, for which a pod that was sent to a dead node would wait.
+_LEAVING_DEAD_NODES = [
+    {"key": key, "operator": "Exists", "effect": "NoExecute", "tolerationSeconds": 60}
+    for key in ("node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable")
+]
 _CONFINED = {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}}
 
 
@@ -76,11 +81,18 @@ def pod(
         "serviceAccountName": settings.service_account,
         "runtimeClassName": settings.runtime_class,
         "nodeSelector": settings.node_selector,
-        "tolerations": settings.tolerations,
+        "tolerations": [*settings.tolerations, *_LEAVING_DEAD_NODES],
         "imagePullSecrets": [{"name": name} for name in settings.image_pull_secrets],
     }
     metadata = _metadata(launch, settings, labels)
     return {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": _given(spec)}
+
+
+def avoiding(nodes: Sequence[str]) -> Record:
+    """The affinity of a pod that would rather run on any other node."""
+    terms = [{"key": "metadata.name", "operator": "NotIn", "values": [node]} for node in nodes]
+    wish = {"weight": 100, "preference": {"matchFields": terms}}
+    return {"nodeAffinity": {"preferredDuringSchedulingIgnoredDuringExecution": [wish]}}
 
 
 def deadline(agent: Agent, settings: Settings) -> int:

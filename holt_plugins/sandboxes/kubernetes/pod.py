@@ -18,7 +18,7 @@ LOG = logging.getLogger(__name__)
 
 
 class Pod:
-    def __init__(self, kubectl: Kubectl, running: Record) -> None:
+    def __init__(self, kubectl: Kubectl, running: Record, on_loss: Callable[[str], None]) -> None:
         self.name: str = running["metadata"]["name"]
         self.address: str = running["status"].get("podIP", "")
         self.labels: dict[str, str] = running["metadata"]["labels"]
@@ -31,12 +31,14 @@ class Pod:
             "node": running["spec"]["nodeName"],
         }
         self._kubectl = kubectl
+        self._on_loss = on_loss
         self._pipes = Pipes(kubectl, "exec", "-i", self.name, "-c", HELPER, "--", *program.loader())
         self.stream: Stream = self._pipes
 
     def explain_loss(self, symptom: str) -> HoltError:
         if isinstance(complaint := self._pipes.complaint(), Forbidden):
             return complaint
+        self._on_loss(self.details["node"])
         where = f"{self.name} on {self.details['node']}"
         try:
             pod = self._status(lambda pod: pod["status"]["phase"] != "Running")

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import time
 from collections.abc import Mapping
 
 from holt.api import HoltError, Launch, Site
@@ -14,6 +15,7 @@ from holt_plugins.sandboxes.kubernetes.states import NoPython
 from holt_plugins.sandboxes.remote.layout import Layout
 from holt_plugins.sandboxes.remote.link import Link
 
+_SUSPECT_SECONDS = 120.0  # the scheduler takes about a minute to give up on a node
 _START_TIMEOUT = 600.0
 _TRIAL_WAIT_FOR_ROOM = 10.0
 
@@ -23,6 +25,7 @@ class Pods:
         self._site = site
         self._settings = settings
         self._without_python: set[str] = set()
+        self._lost_at: dict[str, float] = {}  # by node
 
     @functools.cached_property
     def kubectl(self) -> Kubectl:
@@ -54,6 +57,9 @@ class Pods:
         kubectl, settings, owner = self.kubectl, self._settings, self._site.owner
         labels = {**labels, manifests.OWNER: registry.label(owner)}
         manifest = manifests.pod(launch, layout, settings, helper_image, labels)
+        since = time.monotonic() - _SUSPECT_SECONDS
+        if suspects := [node for node, at in list(self._lost_at.items()) if at > since]:
+            manifest["spec"]["affinity"] = manifests.avoiding(suspects)
         name, in_all = manifest["metadata"]["name"], settings.start_timeout or _START_TIMEOUT
         # A job queues for its turn. A trial has no command, and someone waits for its answer.
         for_room = in_all if launch.argv else settings.start_timeout or _TRIAL_WAIT_FOR_ROOM
@@ -66,6 +72,9 @@ class Pods:
             except (Forbidden, QuotaFull, Refused):
                 undo.pop_all()
                 raise
-            pod = Pod(kubectl, start.until_running(name))
+            pod = Pod(kubectl, start.until_running(name), self._note_loss)
             undo.pop_all()
         return pod, Link(pod)
+
+    def _note_loss(self, node: str) -> None:
+        self._lost_at[node] = time.monotonic()

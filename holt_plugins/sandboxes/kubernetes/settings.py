@@ -5,9 +5,10 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from voluptuous import Invalid, Schema
+from voluptuous import Invalid
 
 from holt.parsing import values as v
+from holt.text import suggestion
 from holt_plugins.sandboxes.remote.session import SAVE_EVERY
 
 
@@ -33,19 +34,28 @@ def _list_of(validate: Callable[[Any], Any]) -> Callable[[Any], list[Any]]:
     return lambda value: v.one_or_more(validate, value)
 
 
-_TOLERATION = {
+_TOLERATION: dict[str, Callable[[Any], Any]] = {
     "key": v.text,
     "operator": v.one_of("Equal", "Exists"),
     "value": v.text,
     "effect": v.one_of("NoSchedule", "PreferNoSchedule", "NoExecute"),
     "tolerationSeconds": v.count,
 }
+
+
+def _toleration(value: Any) -> dict[str, Any]:
+    pairs = _pairs(value)
+    for key in pairs.keys() - _TOLERATION.keys():
+        raise Invalid(f"a toleration has no key '{key}'{suggestion(key, _TOLERATION)}")
+    return {key: _TOLERATION[key](text) for key, text in pairs.items()}
+
+
 OPTIONS = {
     "context": v.text,
     "namespace": _name,
     "service_account": _name,
     "node_selector": _pairs,
-    "tolerations": _list_of(Schema(_TOLERATION)),
+    "tolerations": _list_of(_toleration),
     "runtime_class": _name,
     "image_pull_policy": v.one_of("Always", "IfNotPresent", "Never"),
     "image_pull_secrets": _list_of(_name),

@@ -74,7 +74,7 @@ class Link:
 
     def send_archive(self, volume: int, pieces: Iterable[bytes]) -> None:
         seal: dict[str, Any] = {}
-        with contextlib.suppress(ConnectionError):  # the answer says what became of the stream
+        with contextlib.suppress(frames.Broken):  # the answer says what became of the stream
             seal = archives.send(self.sender, pieces)
         self.ask("unpack", volume=volume, seal=seal)
 

@@ -22,6 +22,10 @@ class Damaged(Exception):
     """What arrived is not what was sent."""
 
 
+class Broken(OSError):
+    """Nothing more can be sent."""
+
+
 class Sender:
     """Sends frames from any thread, and a heartbeat whenever there is nothing to send."""
 
@@ -37,7 +41,10 @@ class Sender:
         """Send a frame, and wait until it is on its way."""
         with self._lock:
             self._crc = _checksum(kind, data, self._crc)
-            self._write(_HEADER.pack(kind, len(data), self._crc) + data)
+            try:
+                self._write(_HEADER.pack(kind, len(data), self._crc) + data)
+            except OSError as error:
+                raise Broken(str(error)) from error
             self.sent_bytes += _HEADER.size + len(data)
 
     def tell(self, **message: Any) -> None:

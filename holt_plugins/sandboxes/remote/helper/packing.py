@@ -52,7 +52,8 @@ def changed(before: Listing, now: Listing) -> list[str]:
         parent = path.rpartition("/")[0]
         if not parent or (parent in now and stat.S_ISDIR(now[parent][0])):
             paths.add(path)
-    return sorted(paths)
+    parents = {path.rpartition("/")[0] for path in paths} - {""}  # which a copy must date again
+    return sorted(paths | parents)
 
 
 def pack(root: str, paths: Iterable[str], listing: Listing, prefix: str = "") -> Iterator[bytes]:

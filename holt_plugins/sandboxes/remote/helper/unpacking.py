@@ -81,7 +81,8 @@ class _Folder:
 
     def date_folders(self) -> None:
         for name, mtime in self._times.items():
-            os.utime(self._place(name), ns=(mtime, mtime), follow_symlinks=False)
+            if _is_folder(path := self._place(name)):
+                os.utime(path, ns=(mtime, mtime))
 
     def _place(self, name: str) -> str:
         """The path for an entry, with real folders all the way to it."""
