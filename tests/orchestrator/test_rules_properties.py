@@ -115,7 +115,7 @@ class Promises(unittest.TestCase):
         results = collections.Counter(
             node.job_id
             for node in stored.nodes.values()
-            if node.job_id and node.structural_type != "Question"
+            if node.job_id in stored.jobs and node.structural_type != "Question"
         )
         self.assertLessEqual(max(results.values(), default=1), 1)
 
