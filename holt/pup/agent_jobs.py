@@ -11,7 +11,7 @@ from typing import Any
 from holt.blackboard.client import Blackboard
 from holt.blackboard.daemon import through_outages
 from holt.blackboard.messages import JobFinished, JobInterrupted, JobReport, Result
-from holt.blackboard.records import GOAL, Artefact, now_ms
+from holt.blackboard.records import GOAL, ORCHESTRATOR, Artefact, now_ms
 from holt.blackboard.state import JobKind
 from holt.config.model import Config, allowing
 from holt.errors import HoltError
@@ -108,7 +108,7 @@ class AgentJobs:
             task = ask(order, task, store, base)
         elif record.tips:
             start = _joined(store, record.tips)
-        elif target.produced_by_role not in config.agents and target.type != GOAL:
+        elif target.produced_by_role not in (*config.agents, ORCHESTRATOR) and target.type != GOAL:
             payload = target.payload
             start = store.find_commit(payload, base) or store.find_users_commit(payload) or start
         is_bid = record.kind is JobKind.BID

@@ -34,7 +34,6 @@ def rebase(order: Order, board: Blackboard, store: Store, config: Config) -> Job
         tree, conflicts = store.merge_trees(*sides)
         details = {"conflicts": conflicts, "news": "" if job.tips else _news(store, base, onto)}
     commit = store.commit(tree, [onto], order.workflow.title, identity)
-    store.keep(order.ref, commit)
     return order.report(
         JobFinished,
         base=onto,

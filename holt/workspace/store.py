@@ -103,15 +103,15 @@ class Store:
         if not objects:
             return []
         with self._importing:
-            if missing := set(objects) - set(_existing(self.git, objects)):
+            if missing := set(objects) - set(existing(self.git, objects)):
                 with contextlib.suppress(GitError):  # one broken ref must not stop every job
                     self._pack_from_user(sorted(missing), [*known, *self._imported()])
-                return _existing(self.git, objects)
+                return existing(self.git, objects)
         return list(objects)
 
     def _pack_from_user(self, wanted: Sequence[str], known: Sequence[str]) -> None:
         git = self.workspace._git
-        lines = [*wanted, *(f"^{it}" for it in _existing(git, [it for it in known if it]))]
+        lines = [*wanted, *(f"^{it}" for it in existing(git, [it for it in known if it]))]
         missing = ["--missing=allow-promisor"] if self.is_partial else []
         with tempfile.TemporaryFile(dir=self.path, buffering=0) as pack:
             packing = ("pack-objects", "--quiet", "--revs", "--stdout", *missing)
@@ -124,7 +124,7 @@ class Store:
                 *theirs.read_text().split(),
                 *(ours.read_text().split() if ours.exists() else ()),
             }
-            if ends := set(_existing(self.git, sorted(ends))):
+            if ends := set(existing(self.git, sorted(ends))):
                 write_atomically(ours, "".join(f"{it}\n" for it in sorted(ends)).encode())
 
     def _imported(self) -> list[str]:
@@ -218,7 +218,8 @@ class MergeConflict(HoltError):
     """Commits cannot be merged. Its explanation lists the files."""
 
 
-def _existing(git: Git, objects: Sequence[str]) -> list[str]:
+def existing(git: Git, objects: Sequence[str]) -> list[str]:
+    """Those of these objects that a repository has."""
     question = "".join(f"{it}\n" for it in objects).encode()
     asking = git.with_env(GIT_NO_LAZY_FETCH="1")
     lines = asking("cat-file", "--batch-check=%(objectname)", stdin=question).splitlines()

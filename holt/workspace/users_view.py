@@ -4,16 +4,17 @@ import contextlib
 import os
 import threading
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from holt.files import write_atomically
 from holt.git.command import Git, GitError
 from holt.workspace import fidelity, ownership
-from holt.workspace.store import Store
+from holt.workspace.store import Store, existing
 
 _USUAL_DEFAULTS = ("main", "master", "trunk")
 _REMEMBERED = 64
+_STORES_OWN = 600  # commits on top of the user's: a run's snapshot, or a merge queue's tries
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,54 +37,60 @@ class View:
 
 
 class Views:
-    """Reads views, and remembers each until a file that it came from changes."""
+    """Reads views, and remembers them until a file that they came from changes."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
         self._lock = threading.Lock()
-        self._known: dict[tuple[str, str], tuple[list[Path], list[object], View]] = {}
+        self._sources: list[Path] = []
+        self._stamps: list[object] | None = None
+        self._common = View()
+        self._has_tags = False
+        self._tips: dict[str, dict[str, str]] = {}
+        self._known: dict[tuple[str, str], View] = {}
 
     def of(self, base: str, branch: str = "") -> View:
         """The view in which `branch`, by default the one that is checked out, is at `base`."""
         with self._lock:
-            sources, stamps, view = self._known.get((base, branch)) or ([], [], None)
-            if view is None or stamps != _stamps(sources):
-                if len(self._known) >= _REMEMBERED:
-                    self._known.clear()
+            if self._stamps != _stamps(self._sources) or len(self._known) >= _REMEMBERED:
                 try:
-                    sources = _sources(self._store.workspace._git)
+                    self._read_common()
                 except GitError:  # the repository is gone, and the store has all that a job needs
-                    return view or View(base=base, own=base)
-                stamps = _stamps(sources)
-                view = self._read(base, branch, sources)
-                self._known[base, branch] = sources, stamps, view
-            return view
+                    return self._known.get((base, branch)) or View(base=base, own=base)
+            if (base, branch) not in self._known:
+                own = ownership.users_own(self._store, base)
+                refs = self._refs(base, branch or self._store.workspace._branch()) if base else {}
+                self._known[base, branch] = replace(self._common, base=base, own=own, refs=refs)
+            return self._known[base, branch]
 
-    def _read(self, base: str, branch: str, sources: Sequence[Path]) -> View:
+    def _read_common(self) -> None:
+        """Read anew what is the same for every base. A merge queue has a new base for each job."""
         store, workspace = self._store, self._store.workspace
+        git = workspace._git
+        stamps = _stamps(sources := _sources(git))
         ignore, exclude, attributes, sparse = (_contents(path) for path in sources[:4])
         ignores = ignore + exclude  # the later pattern wins
         if ignores != _contents(store.path / "info/exclude"):
             (store.path / "info").mkdir(exist_ok=True)
             write_atomically(store.path / "info/exclude", ignores)
         write_atomically(store.path / "users-attributes", attributes)
-        is_sparse = sparse and workspace._git.maybe("config", "--type=bool", "core.sparseCheckout")
-        return View(
-            base=base,
-            own=ownership.users_own(store, base),
-            refs=self._refs(base, branch or workspace._branch()) if base else {},
+        is_sparse = sparse and git.maybe("config", "--type=bool", "core.sparseCheckout")
+        self._common = View(
             ignores=ignores,
             sparse=sparse if is_sparse == "true" else b"",
             filters=fidelity.filters_of(workspace),
             problems=fidelity.problems(workspace),
-            first_branch=workspace._git.maybe("config", "init.defaultBranch") or "",
+            first_branch=git.maybe("config", "init.defaultBranch") or "",
         )
+        self._has_tags = bool(_listed(git, "--count=1", "refs/tags"))
+        self._sources, self._stamps, self._tips, self._known = sources, stamps, {}, {}
 
-    def _refs(self, base: str, branch: str) -> dict[str, str]:
+    def _branch_tips(self, branch: str) -> dict[str, str]:
+        """Where a branch and the default ones stand, here and on the remote."""
         git = self._store.workspace._git
         upstream = git.maybe("symbolic-ref", "--quiet", "refs/remotes/origin/HEAD") or ""
-        configured = git.maybe("config", "init.defaultBranch") or ""
-        defaults = [upstream.removeprefix("refs/remotes/origin/"), *_USUAL_DEFAULTS, configured]
+        remote_default = upstream.removeprefix("refs/remotes/origin/")
+        defaults = [remote_default, *_USUAL_DEFAULTS, self._common.first_branch]
         names = [name for name in dict.fromkeys([branch, *defaults]) if name]
         wanted = [f"refs/{it}/{name}" for name in names for it in ("heads", "remotes/origin")]
         found = _listed(git, "refs/remotes/origin/HEAD", *wanted)
@@ -91,13 +98,21 @@ class Views:
         for name in names:  # a clone of another branch has no local default
             if commit := refs.get(f"refs/remotes/origin/{name}"):
                 refs.setdefault(f"refs/heads/{name}", commit)
-        if branch:
-            refs[f"refs/heads/{branch}"] = base
+        return refs
+
+    def _refs(self, base: str, branch: str) -> dict[str, str]:
+        git = self._store.workspace._git
+        if branch not in self._tips:
+            self._tips[branch] = self._branch_tips(branch)
+        refs = self._tips[branch] | ({f"refs/heads/{branch}": base} if branch else {})
         known = [base, *self._store.copy_in(sorted(set(refs.values()) - {base}), [base])]
-        if git.maybe("cat-file", "-e", base) is None:  # a run's snapshot is in the store alone
-            known[0] = self._store.resolve(f"{base}^")
-        merged = [f"--merged={commit}" for commit in known if commit]
-        tags = _listed(git, *merged, "refs/tags") if merged else {}
+        tags = {}
+        if self._has_tags:
+            if git.maybe("cat-file", "-e", base) is None:  # it is in the store alone
+                line = self._store.git("rev-list", "--first-parent", f"-n{_STORES_OWN}", base)
+                known[0] = next(iter(existing(git, line.split())), "")
+            merged = [f"--merged={commit}" for commit in known if commit]
+            tags = _listed(git, *merged, "refs/tags") if merged else {}
         arrived = {base, *known, *self._store.copy_in(sorted(set(tags.values())), known)}
         return {ref: it for ref, it in {**refs, **tags}.items() if it in arrived}
 
