@@ -51,7 +51,9 @@ def receipt_for_whole(
     state, artefacts = through_outages(lambda: _record(board, order.workflow.id))
     tree, base = store.tree_of(commit), order.workflow.base or ""
     store.ensure(base)
-    issuer = _issuer(order, store, _claims(board, state, artefacts, config, tree), base)
+    tasks = [{"id": it.key, "workflow": it.id} for it in state.children]
+    claimed = {**_claims(board, state, artefacts, config, tree), "tasks": tasks}
+    issuer = _issuer(order, store, claimed, base)
     issuer.attach(commit, {**users_identity(store.workspace._git), **dates_of(order)}, note_on=tree)
     return issuer.warning
 

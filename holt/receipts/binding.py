@@ -82,7 +82,7 @@ class Receipts:
         # After a squash the commit that the receipt was made for may be gone.
         original = commit if is_subject else find_commit(self._git, subject["gitCommit"])
         trailer = trailer_of(original.message) if original else digest(claims)
-        is_named = claims["workflow"] or (is_attached and trailer_of(commit.message))
+        is_named = not _spans_commits(claims) or (is_attached and trailer_of(commit.message))
         if is_named and trailer != digest(claims):
             raise Altered("Its content does not match the digest in the commit's message.")
         if {claims["tree"], subject.get("gitTree"), (original or commit).tree} != {commit.tree}:
@@ -107,8 +107,7 @@ class Receipts:
         base = find_commit(self._git, named) if named else None
         if parent and parent.tree == (base.tree if base else claims.get("base_tree")):
             return parent.id
-        # `gate` judges all of a branch's commits as one change.
-        if base and parent and not claims["workflow"] and is_ancestor(self._git, named, parent.id):
+        if base and parent and _spans_commits(claims) and is_ancestor(self._git, named, parent.id):
             return base.id
         return None
 
@@ -119,6 +118,14 @@ class Receipts:
             f"To make one, run `holt gate {commit.id[:12]}`. If it should have one already, git "
             f"fetches no notes unless asked:\n  {notes.how_to_fetch(self._git)}",
         )
+
+
+def _spans_commits(claims: Receipt) -> bool:
+    """Whether a receipt judges several commits as one change, and so no message names it.
+
+    That of `gate` does, and that of a whole graph.
+    """
+    return not claims["workflow"] or "tasks" in claims
 
 
 def explain_missing(git: Git, commit: Commit) -> HoltError | None:

@@ -90,7 +90,7 @@ def of_instance(instance: Instance, cutoff: float) -> Iterator[Garbage]:
     """
     folder = instance._folder
     is_up = any(PidFile(folder, name).is_alive() for name in ("supervisor", "pups"))
-    for checkout in sorted(folder.glob("checkouts/*/")):
+    for checkout in sorted(_in_checkouts(folder, "*/")):
         if is_up and checkout.name.startswith("bid-"):  # a warm container may have it mounted
             continue
         with locked_if_free(checkout.with_name(f"{checkout.name}.lock")) as is_free:
@@ -129,8 +129,12 @@ def _remove_all(paths: list[Path]) -> None:
         remove(path)
 
 
+def _in_checkouts(folder: Path, pattern: str) -> list[Path]:
+    return [*folder.glob(f"checkouts/{pattern}"), *folder.glob(f"contenders/*/checkouts/{pattern}")]
+
+
 def _is_working(folder: Path) -> bool:
-    for lock in folder.glob("checkouts/*.lock"):
+    for lock in _in_checkouts(folder, "*.lock"):
         with locked_if_free(lock) as is_free:
             if not is_free:
                 return True

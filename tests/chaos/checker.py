@@ -6,7 +6,7 @@ GATES = {"Gate"}
 
 
 def check_record(board, git, goals):
-    """`goals` maps the ID of each acknowledged goal to its text."""
+    """`goals` maps the ID of each acknowledged goal to the files that it writes."""
     flows = {workflow.id: board._state(workflow.id) for workflow in board.workflows()}
     findings = [f"goal lost: {each}" for each in goals if each not in flows]
     for flow in flows.values():
@@ -14,11 +14,14 @@ def check_record(board, git, goals):
     findings += _check_artefacts(board, flows)
     findings += _check_history(board, flows)
     findings += _check_git(git, flows, goals)
+    findings += _check_main(git, flows)
     return findings
 
 
 def _check_flow(flow):
     workflow, jobs = flow.workflow, flow.jobs.values()
+    if workflow.phase == "blocked" and workflow.state == "waiting":
+        return  # the task before it has failed, and is judged by itself
     if workflow.is_open:
         yield f"goal never ended: {workflow.state}"
     elif workflow.state != "succeeded" and "lost to a crash" not in workflow.reason:
@@ -45,7 +48,8 @@ def _check_artefacts(board, flows):
 def _check_history(board, flows):
     events = board.events(timeout=0)
     endings = Counter(event.workflow_id for event in events if event.name == "workflow_finished")
-    yield from (f"ended {endings[each]} times: {each}" for each in flows if endings[each] != 1)
+    ended = (each for each, flow in flows.items() if flow.workflow.phase != "blocked")
+    yield from (f"ended {endings[each]} times: {each}" for each in ended if endings[each] != 1)
 
 
 def _check_git(git, flows, goals):
@@ -55,21 +59,42 @@ def _check_git(git, flows, goals):
     for ref, (tree, *parents) in refs.items():
         if not ref.startswith("refs/heads/holt/"):
             continue
-        if (flow := owners.get(ref)) is None or flow.workflow.state != "succeeded":
+        flow = owners.get(ref)
+        if flow and "lost to a crash" in flow.workflow.reason:
+            continue  # it failed after it had a branch, as a graph or in the queue
+        if not flow or flow.workflow.state != "succeeded":
             yield f"branch of no succeeded workflow: {ref}"
-        elif {job.role for job, it in flow.verdicts() if it.approves and it.tree == tree} != GATES:
+        elif not _has_passed(flow, tree):
             yield f"branch whose tree a gate did not pass: {ref}"
-        elif parents != [flow.workflow.base]:
+        elif parents != [flow.workflow.base] and not flow.children:
             yield f"branch that is not one commit on its base: {ref}"
-        elif (goal := goals.get(flow.workflow.id)) and git(
-            "show", f"{ref}:work"
-        ) != f"{goal} final":
+        elif any(git("show", f"{ref}:{it}") != "final" for it in goals.get(flow.workflow.id, ())):
             yield f"branch without its goal's work: {ref}"
     for flow in flows.values():
         wanted = [ref for job in flow.jobs.values() for ref in job.refs]
-        if flow.workflow.state == "succeeded":
+        if flow.workflow.state == "succeeded" and not flow.workflow.parent_id:
             wanted.append(f"refs/heads/{flow.workflow.branch}")
         yield from (f"ref lost: {ref}" for ref in wanted if ref not in refs)
+
+
+def _has_passed(flow, tree):
+    return {job.role for job, it in flow.verdicts() if it.approves and it.tree == tree} == GATES
+
+
+def _check_main(git, flows):
+    """Main holds only the user's commits and gated trees, and each landed result once."""
+    form = "--format=%H %T %(trailers:key=Holt-Workflow,valueonly,separator=%x20)"
+    commits = [line.split() for line in git("log", form, "main").splitlines()]
+    made = [(commit, tree, flows[named[0]]) for commit, tree, *named in commits if named]
+    yield from (
+        f"ungated tree on main: {it}" for it, tree, flow in made if not _has_passed(flow, tree)
+    )
+    times = Counter(flow.workflow.id for *_, flow in made)
+    yield from (f"landed twice: {each}" for each, count in times.items() if count > 1)
+    on_main = {commit for commit, *_ in commits}
+    for flow in (it for it in flows.values() if it.workflow.phase == "landed"):
+        if not flow.workflow.parent_id and flow.landing.final not in on_main:
+            yield f"landing lost: {flow.workflow.id}"
 
 
 def check_watch(board, seen):

@@ -1,4 +1,4 @@
-"""One chaos run: goals through a write-review-rework team, under seeded faults.
+"""One chaos run: goals, graphs and contests through the merge queue, under seeded faults.
 
 The seed fixes the goals and the kind, order and length of the faults. Where in a job each lands
 is up to the scheduler.
@@ -34,13 +34,21 @@ FAULTS = {
     "pause pups": 2,
     "kill supervisor": 1,
     "kill all": 1,
+    "commit main": 3,
+    "gc repository": 1,
 }
 # No pipeline or nested command, so that the script dies of whatever is killed in it.
 _WRITE = """
 goal=${input#*'"payload":"goal-'}; goal=goal-${goal%%'"'*}
 case "$goal" in *sloppy) state=draft;; *) state=final;; esac
-if [ -e work ]; then state=final; fi
-echo "$goal $state" > work; git add work; git commit -qm work; commit=$(git rev-parse HEAD)"""
+if [ -e $goal ]; then state=final; fi
+echo $state > $goal; git add $goal; git commit -qm work; commit=$(git rev-parse HEAD)"""
+_COMMIT_ON_MAIN = """
+old=$(git rev-parse main); blob=$(date +%N | git hash-object -w --stdin)
+tree=$({ git ls-tree $old | grep -v users-file; printf '100644 blob %s\\tusers-file\\n' $blob; } | git mktree)
+git update-ref refs/heads/main $(git commit-tree -p $old -m "The user's" $tree) $old || true"""
+# Each way in turn, so that even a short run has them all.
+WAYS = ("plain", "landed", "graph", "plain", "landed", "contest", "landed", "plain")
 
 
 class Run:
@@ -73,7 +81,7 @@ class Run:
         mark = f": {folder}; "  # lets the checker know an agent's process by its command line
         agents = {
             "Coder": writer(mark + _WRITE, then=emit("CodeCommit", "$commit"), max_concurrent=2),
-            "Gate": check(mark + "grep -q final work", max_concurrent=2),
+            "Gate": check(mark + "if grep -q draft goal-*; then exit 1; fi", max_concurrent=2),
         }
         if self._sandbox == "docker":
             agents = {name: {**agent, "image": engine.BASE} for name, agent in agents.items()}
@@ -81,6 +89,7 @@ class Run:
         project.commit(
             {"holt.yml": yaml.safe_dump({"version": "1.0", "agents": agents, **services})}
         )
+        project.git("switch", "--quiet", "--detach")  # so that the queue may move main
         self._up()
         self.victims = Victims(folder, "docker" in (self._runtime, self._sandbox))
         self._watched = project._scratch / "watch.jsonl"
@@ -114,7 +123,7 @@ class Run:
         for number, text in enumerate(texts):
             if not self._until_fewer_open_than(AT_ONCE):
                 return
-            self._forage(text)
+            self._forage(text, WAYS[number % len(WAYS)])
             for _, kind, chance in (fault for fault in plan if fault[0] == number):
                 time.sleep(chance / 4)
                 self._strike(kind, chance)
@@ -124,15 +133,24 @@ class Run:
         self._end_pauses()
         self._until_fewer_open_than(1)
 
-    def _forage(self, text):
+    def _forage(self, text, way):
         """A goal that is refused, as while Redis is dead, was never acknowledged."""
 
+        flags, files = ["--base", "main", *["--land"] * (way != "plain")], [text]
+        if way == "contest":
+            flags += ["--best-of", "2"]
+        elif way == "graph":
+            files = [text.replace("goal-", f"goal-{key}") for key in "abc"]
+            tasks = [{"id": it, "goal": it, "after": files[:2] * (it == files[2])} for it in files]
+            (path := self.project._scratch / "tasks.yml").write_text(json.dumps(tasks))
+            flags += ["--tasks", path]
+
         def is_acknowledged():
-            done = self.project.holt("forage", "--goal", text, "-f", "json", status=None)
+            done = self.project.holt("forage", text, *flags, "-f", "json", status=None)
             assert "unexpected" not in done.stderr, done.stderr
             self.refused += bool(done.returncode)
             if not done.returncode:
-                self.goals[json.loads(done.stdout)["artefact_id"]] = text
+                self.goals[json.loads(done.stdout)["artefact_id"]] = files
             return not done.returncode
 
         assert wait_until(is_acknowledged, PATIENCE), "the instance takes no more goals"
@@ -151,6 +169,12 @@ class Run:
 
     def _strike(self, kind, chance):
         verb, name = kind.split()
+        if verb in ("commit", "gc"):
+            script = _COMMIT_ON_MAIN if verb == "commit" else "git gc --quiet || true"
+            subprocess.run(
+                ["sh", "-ec", script], cwd=self.project.root, env=self.project.env, check=True
+            )
+            return
         if name == "all":
             self._end_pauses()
             psutil.wait_procs(self.victims.kill_all(), 1)
@@ -222,6 +246,8 @@ class Run:
             "forages refused": self.refused,
             "states": dict(Counter(flow.workflow.state for flow in flows)),
             "faults": dict(sorted(self.faults.items())),
+            "landed": sum(flow.workflow.phase == "landed" for flow in flows),
+            "tries to land": sum(job.kind == "rebase" for job in jobs),
             "jobs": len(jobs),
             "reworks": sum(bool(job.feedback_ids) for job in jobs),
             "attempts repeated": sum(job.attempt - 1 for job in jobs),

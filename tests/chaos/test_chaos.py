@@ -16,9 +16,9 @@ class Chaos(unittest.TestCase):
 
     def survives(self, runtime):
         with Run(runtime, seed=1) as run:
-            run.play(goals=9, faults=len(FAULTS))
+            run.play(goals=6, faults=len(FAULTS))
             self.assertEqual(run.check_record() + run.check_watch(), [])
-            self.assertEqual((len(run.goals), set(run.faults)), (9, set(FAULTS)))
+            self.assertEqual((len(run.goals), set(run.faults)), (6, set(FAULTS)))
             run.stop()
             self.assertEqual(run.check_leftovers(), [])
 
@@ -48,6 +48,36 @@ class TheChecker(unittest.TestCase):
         self.redis.hset(key, field, json.dumps(vars(dataclasses.replace(record, **changes))))
         yield
         self.redis.hset(key, field, before) if before else self.redis.hdel(key, field)
+
+    def test_it_names_damage_to_main(self):
+        git = self.chaos.project.git
+        self.chaos.project.holt("land", self.goal)
+        landed = git("rev-parse", "main")
+        self.assertEqual(self.on_main(), set())
+        again = git(
+            "commit-tree",
+            "-p",
+            "main",
+            "-m",
+            git("log", "-1", "--format=%B", "main"),
+            "main^{tree}",
+        )
+        git("branch", "--force", "main", again)
+        self.assertEqual(self.on_main(), {"landed twice"})
+        other = git(
+            "commit-tree",
+            "-p",
+            f"{landed}^",
+            "-m",
+            git("log", "-1", "--format=%B", landed),
+            "HEAD^{tree}",
+        )
+        git("branch", "--force", "main", other)
+        self.assertEqual(self.on_main(), {"ungated tree on main", "landing lost"})
+
+    def on_main(self):
+        """What it finds, apart from the second ending that a late `land` gives."""
+        return {it.partition(":")[0] for it in self.chaos.check_record()} - {"ended 2 times"}
 
     def test_it_names_each_kind_of_damage(self):
         flow, git = self.chaos.board._state(self.goal), self.chaos.project.git

@@ -15,5 +15,9 @@ def put_at_rest(state: WorkflowState, exported_at_ms: int) -> None:
         ending.finish(turn, "unclaimed", "it was exported before the orchestrator had seen it")
     elif state.workflow.state == "running" or any(job.is_open for job in state.jobs.values()):
         ending.stop(turn, WAS_RUNNING)
+    for child in (it for it in state.children if it.id and it.state == "running"):
+        child.state = child.phase = "cancelled"  # as its own record is, so `resume` finds it
+    if state.group:
+        state.group.busy = []
     if state.workflow.phase and not state.workflow.is_open:
         phases.update(turn)

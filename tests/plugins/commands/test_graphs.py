@@ -133,6 +133,23 @@ class Graphs(LandTest):
             self.git("diff", "--name-only", "main", self.json("wait", "last")["branch"]), "a\nb"
         )
 
+    def test_a_graph_that_was_exported_part_way_resumes_after_import(self):
+        wait, release, mounts = self.gate()
+        self.begin(mounts=mounts)
+        self.holt("forage", *self.tasks(a=("touch a",), b=(f"echo waiting; {wait}; cp a b", "a")))
+        self.await_log("waiting")
+        exported = self.holt("export").stdout.encode()
+        self.holt("destroy", "--yes")
+        self.holt("up")
+        self.holt("import", "-", stdin=exported)
+        release()
+        self.assertEqual(
+            self.git(
+                "diff", "--name-only", "main", self.json("resume", "last", "--wait")["branch"]
+            ),
+            "a\nb",
+        )
+
     def test_one_budget_covers_the_graph(self):
         costly = "git add -A; git commit -qm work; " + emit(
             "CodeCommit", "$(git rev-parse HEAD)"
