@@ -34,8 +34,8 @@ class Simulation:
     """Its first goal has the ID `goal`, which is what `stored`, `state` and `request` are about."""
 
     def __init__(self, config, **intent):
-        self.config = config
-        self.configs = {config.digest: config}
+        self.configs = {}
+        self.reload(config)
         self.artefacts, self.events, self.queues, self._hashes = {}, [], {}, {}
         self.states, self.now_ms = {}, 0
         self._numbers = itertools.count()
@@ -48,7 +48,7 @@ class Simulation:
             "base": base,
             "head": base,
             "base_branch": "main",
-            "config_digest": self.config.digest,
+            "config_digest": self.digest,
         }
         self._store(WorkflowState(Workflow(id=name, **known)))
         intent = messages.Intent(**intent) if intent else None
@@ -61,7 +61,8 @@ class Simulation:
         )
 
     def reload(self, config):
-        self.config = self.configs[config.digest] = config
+        self.digest = config.digest
+        self.config = self.configs[self.digest] = config
 
     def _store(self, state):
         # Through its stored form each time, as if the orchestrator had just been restarted.
@@ -74,7 +75,7 @@ class Simulation:
 
     def send(self, message):
         self.now_ms += 1
-        team = (self.config.digest, self.config)
+        team = (self.digest, self.config)
         world = World(
             self.now_ms, lambda: f"id{next(self._numbers)}", self._load, lambda: team, self.queues
         )
