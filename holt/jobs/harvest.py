@@ -10,7 +10,6 @@ from holt.jobs.context import JobContext
 from holt.jobs.job import Job, JobResult
 from holt.jobs.outcome import Outcome
 from holt.text import first_line
-from holt.workspace.fidelity import some
 from holt.workspace.harvesting import harvest
 from holt.workspace.store import Store, identity_of
 
@@ -43,7 +42,7 @@ def collect(context: JobContext, outcome: Outcome) -> JobResult:
     for ref in refs:
         store.keep(ref, kept[ref])
     if aside:
-        found.warnings.append(f"Work outside the result is kept at {some(list(aside))}.")
+        found.warnings.append(f"Work outside the result is kept at {', '.join(aside)}.")
     reasons = (objections.to(job, store, commit, redacted), *found.objections)
     return JobResult(
         outcome=_with_warnings(context, outcome, found.warnings),

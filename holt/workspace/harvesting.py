@@ -158,7 +158,7 @@ class _Harvester:
     ) -> None:
         warnings = self._found.warnings
         if large := self._large([it for it in edited if self._may_be_large(it.path)]):
-            warnings.append(f"The change adds very large files: {some(large)}.")
+            warnings.append(f"The change adds very large files: {', '.join(large)}.")
         if added := [it.path for it in made if it.new_mode == GITLINK != it.old_mode]:
             warnings.append(f"The new submodule {some(added)} is only a link: gates see it empty.")
         lent = tuple(f"{path}/" for path in self._laid.lent)

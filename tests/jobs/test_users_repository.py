@@ -144,7 +144,7 @@ class NothingVanishes(JobTest):
         for text in ("one", "two", "three", "four"):
             self.assertEqual(len(self.kept(result, text)), 1, text)
         self.assertEqual((self.changed(result), result.objection), (["x"], ""))
-        self.assertIn("-stash", warnings(result))
+        self.assertEqual(sum(f"{ref}" in warnings(result) for ref in result.refs[:-1]), 4)
 
     def test_a_merged_branch_and_an_amended_commit_are_no_side_work(self):
         script = (
