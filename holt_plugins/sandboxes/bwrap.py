@@ -91,7 +91,8 @@ class Bubblewrap(Sandbox):
     def fingerprint(self, agent: Agent) -> str:
         found = filter(None, map(shutil.which, _RUNTIMES))
         system = [it for it in map(os.path.realpath, found) if it.startswith("/usr/")]
-        return " ".join(f"{path}:{os.stat(path).st_mtime_ns}" for path in system)
+        stamps = [f"{path}:{os.stat(path).st_mtime_ns}" for path in system]
+        return " ".join([*stamps, *filter(None, map(os.environ.get, host_view.CHOSEN))])
 
     def can_layer(self, folder: Path) -> bool:
         return _has_overlays(folder)

@@ -18,6 +18,8 @@ _TOOLCHAIN_VARIABLES = (
     *("PYENV_ROOT", "NVM_DIR", "RBENV_ROOT", "ASDF_DATA_DIR", "VOLTA_HOME"),
     *("RUSTUP_HOME", "JAVA_HOME", "GOROOT"),
 )
+# The version that the user's shell has chosen, by the folder that its manager installs into.
+CHOSEN = {"PYENV_VERSION": ".pyenv", "RBENV_VERSION": ".rbenv", "RUSTUP_TOOLCHAIN": ".rustup"}
 
 
 @functools.cache
@@ -99,11 +101,14 @@ def search_path(toolchains: Sequence[Path], hidden: Sequence[Path]) -> list[str]
 
 def toolchain_variables(toolchains: Sequence[Path]) -> dict[str, str]:
     values = {name: os.environ.get(name) for name in _TOOLCHAIN_VARIABLES}
-    return {
+    places = {
         name: value
         for name, value in values.items()
         if value and _is_visible(Path(value), toolchains, ())
     }
+    mounted = {folder.name for folder in toolchains}
+    chosen = (name for name, folder in CHOSEN.items() if folder in mounted and name in os.environ)
+    return places | {name: os.environ[name] for name in chosen}
 
 
 def advice(programs: Sequence[str], toolchains: Sequence[Path], site: Site) -> str:

@@ -14,7 +14,6 @@ class Package(NamedTuple):
 
 PACKAGES = [
     Package("pypi", "attrs", "26.1.0", "Hatch with hatch-vcs, uv", "src/attr/filters.py", "include"),
-    Package("pypi", "attrs", "23.2.0", "Hatch with hatch-vcs", "src/attr/filters.py", "include"),
     Package("pypi", "cachetools", "8.0.5", "setuptools", "src/cachetools/keys.py", "hashkey"),
     Package("pypi", "click", "8.5.1", "Flit, uv", "src/click/formatting.py", "wrap_text"),
     Package("pypi", "django-filter", "26.2", "Flit", "django_filters/utils.py", "verbose_field_name"),
@@ -29,6 +28,7 @@ PACKAGES = [
     Package("pypi", "six", "1.17.0", "setup.py", "six.py", "add_move"),
     Package("pypi", "sqlparse", "0.6.1", "Hatch, uv", "sqlparse/utils.py", "remove_quotes"),
     Package("pypi", "tomlkit", "0.15.3", "Poetry", "tomlkit/api.py", "integer"),
+    Package("pypi", "toolz", "1.2.0", "setuptools, a dependency group", "toolz/itertoolz.py", "second"),
     Package("crates", "fnv", "1.0.7", "Cargo, no src folder", "lib.rs", "finish"),
     Package("crates", "heck", "0.5.0", "Cargo, inline tests", "src/lib.rs", "capitalize"),
     Package("crates", "semver", "1.0.28", "Cargo", "src/eval.rs", "matches_req"),

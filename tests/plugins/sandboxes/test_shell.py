@@ -39,6 +39,11 @@ class AsInATerminal:
 
 
 class Bubblewrap(AsInATerminal, JobTest):
+    def test_the_version_that_the_shell_chose_goes_with_its_manager(self):
+        (manager := self.scratch / ".pyenv").mkdir()
+        self.env |= {"PYENV_VERSION": "3.13", "RBENV_VERSION": "3.3"}
+        self.approve(check('test "$PYENV_VERSION$RBENV_VERSION" = 3.13'), mounts=[str(manager)])
+
     def test_the_users_locale_holds_but_for_messages(self):
         self.env |= {"LC_ALL": "", "LANG": "de_DE.UTF-8", "LC_TIME": "en_GB.utf8", "LANGUAGE": "de"}
         self.approve(
