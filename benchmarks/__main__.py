@@ -2,11 +2,31 @@
 
 import sys
 
-from benchmarks import clean_check, coordination, footprint, jobs, landing, scale, setup, startup
+from benchmarks import (
+    clean_check,
+    cluster,
+    coordination,
+    footprint,
+    jobs,
+    landing,
+    scale,
+    setup,
+    startup,
+)
 
 GROUPS = {
     module.__name__.rpartition(".")[2]: module.measure
-    for module in (startup, clean_check, coordination, jobs, landing, setup, scale, footprint)
+    for module in (
+        startup,
+        clean_check,
+        coordination,
+        jobs,
+        landing,
+        setup,
+        scale,
+        footprint,
+        cluster,
+    )
 }
 
 if unknown := set(sys.argv[1:]) - set(GROUPS):

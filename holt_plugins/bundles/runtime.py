@@ -35,7 +35,8 @@ def image_for(bundle: Bundle, bench: Workbench) -> str:
     found = done.stdout.decode(errors="replace").split()
     if not (missing := [name for name in bundle.programs if name in found]):
         return ""
-    if not (bench.capabilities.needs_image and "image" in done.details):
+    # An image that is built here would not reach a cluster's node.
+    if not (bench.capabilities.needs_image and "image" in done.details) or "node" in done.details:
         raise HoltError(
             f"the bundle needs {' and '.join(missing)}",
             f"The {bench.agent.sandbox} sandbox does not have that on its PATH.",

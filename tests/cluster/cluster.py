@@ -12,7 +12,7 @@ import unittest
 from pathlib import Path
 from unittest import mock
 
-from tests.engine import BASE, BUSYBOX, unique
+from tests.engine import BASE, unique
 
 ROOT = Path(__file__).parents[2]
 #: An image with Python and git that the nodes have, or can pull.
@@ -38,8 +38,7 @@ def script(*args):
 @contextlib.contextmanager
 def started():
     """Run our own cluster, with this process's environment leading to it."""
-    _ENV.setdefault("CLUSTER_DIR", str(ROOT / ".tools/cluster"))
-    _ENV["CLUSTER_IMAGES"] = f"{BASE} {BUSYBOX}"
+    _ENV.setdefault("CLUSTER_DIR", str(ROOT / ".cluster"))
     _run(ROOT / "scripts/images")
     try:
         _ENV["KUBECONFIG"] = script("up", "2")["KUBECONFIG"]

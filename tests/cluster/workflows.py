@@ -68,7 +68,7 @@ class Workflows(ClusterTest):
             self.spawn(*running, f"{self.scratch}/out{n}", env=env, start_new_session=True)
             for n, env in enumerate([homes[0], *homes])
         ]
-        logs = [self.scratch / f"out{n}/execution.log" for n in range(3)]
+        logs = [self.scratch / f"out{n}/evidence/execution.log" for n in range(3)]
         self.eventually(
             lambda: all(it.exists() and "up\n" in it.read_text() for it in logs), timeout=200
         )

@@ -15,7 +15,7 @@ from holt.jobs.models.conversation import Conversation
 from holt.jobs.models.credentials import Credential
 from holt.jobs.models.guidance import guidance
 from holt.jobs.models.job import MAX_RETRIES, Invocation, ModelJob
-from holt.jobs.models.program import Program
+from holt.jobs.models.program import IN_IMAGE, Program
 from holt.jobs.models.run import ModelRun
 from holt.jobs.models.transcript import Transcript
 from holt.jobs.models.trusted import TrustedFiles
@@ -96,13 +96,15 @@ class ModelDriver(Driver):
         variables = variables_of(agent, environ)
         credential = self.credential_for(agent, variables)
         self.headers_for(variables)
-        if not self.needs_command:
+        if not self.needs_command and agent.options.get("program") != IN_IMAGE:
             self.program.locate(agent, environ, say)
         return f"{self._title(agent)} {credentials.describe(credential, self.accepted, variables)}"
 
     def run(self, bench: Workbench) -> Outcome:
         agent, shares, executable = bench.agent, [], ""
-        if not self.needs_command:
+        if agent.options.get("program") == IN_IMAGE and not self.needs_command:
+            executable = self.program.name
+        elif not self.needs_command:
             share, inside = self.program.share(
                 self.program.locate(agent, bench.environ, bench.progress)
             )

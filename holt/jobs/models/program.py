@@ -19,6 +19,7 @@ from holt.jobs.sandbox import Capabilities, Share
 from holt.settings import cache_dir, is_on, setting
 
 PINNED = "pinned"
+IN_IMAGE = "image"  # the one on the sandbox's own PATH
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -97,6 +98,8 @@ class Program:
 
     def advice(self, done: Completed, agent: Agent) -> str:
         """What to try when the program could not even start."""
+        if done.exit_code == 127 and agent.options.get("program") == IN_IMAGE:
+            return f". With `program: {IN_IMAGE}`, {self.name} must be on the image's PATH."
         if done.exit_code in (126, 127) and agent.image:
             return f". The image {agent.image} must have {self.image_needs}."
         if b"unknown option" in done.stderr or b"unexpected argument" in done.stderr:

@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 
+from holt import plugins
 from holt.config.model import Agent
 from holt.jobs.driver import Driver
+from holt.jobs.models.program import IN_IMAGE
 from holt.jobs.outcome import Outcome
 from holt.jobs.workbench import Workbench
 
@@ -39,4 +41,6 @@ class FindPrograms(Driver):
 
 def programs_of(agent: Agent) -> list[str]:
     bids_here = agent.bid_image in ("", agent.image)
-    return [*agent.command[:1], *(agent.bid_script[:1] if bids_here else ())]
+    program = getattr(plugins.load(plugins.DRIVERS, agent.driver), "program", None)
+    in_image = [program.name] if program and agent.options.get("program") == IN_IMAGE else []
+    return [*in_image, *agent.command[:1], *(agent.bid_script[:1] if bids_here else ())]

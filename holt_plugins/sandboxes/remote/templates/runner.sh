@@ -23,3 +23,4 @@ while read -r launch; do
         printf '\n%s %s %s\n' $status "${before:-0}" "$(oom_kills)"
     } >"$at/status"
 done <$run/start
+exit 0
