@@ -5,11 +5,13 @@ import json
 import os
 import signal
 
+import pexpect
+
 from tests.cluster import cluster
 from tests.cluster.base import POD, ClusterTest, settings
 from tests.cluster.cluster import needs_our_cluster
 from tests.plugins.drivers.models import KEY, Run, Verdict, use_models
-from tests.support import check, writer
+from tests.support import HOLT, check, writer
 
 OFFLINE = {**POD, "network": "none"}
 
@@ -23,8 +25,14 @@ class Workflows(ClusterTest):
             self.enterContext(cluster.enforcing(self.namespace))
             node = {"kubernetes.io/hostname": "node2"}
             keys = {"cache_claim": self.namespace.cache_claim(), "node_selector": node}
-        model.script(Run("env; cat made/word; echo helo > greeting"), "Greet")
-        model.script(Run("sed -i s/helo/hello/ greeting"), "Add a greeting", when="misspelt: helo")
+
+        def tell_and_write(request):
+            self.assertEqual(self.spawn("tell", "last", "Be polite").wait(), 0)
+            return Run("env; cat made/word; echo helo > greeting")
+
+        model.script(tell_and_write, "Greet")
+        # The rework continues the conversation, which has had one step.
+        model.script(None, Run("sed -i s/helo/hello/ greeting"), "Mend it", when="misspelt: helo")
         model.script(Run("cat greeting; touch mine"), Verdict("It greets."), when="# Your verdict")
         coder = {
             "driver": "claude",
@@ -46,8 +54,21 @@ class Workflows(ClusterTest):
         self.assertRegex(said := model.requests[1].tool_results[0], "(?s)holt-dummy.*hello")
         self.assertNotIn(KEY, said)
         self.assertRegex(model.requests[-1].tool_results[0], "(?s)hello.*Read-only file system")
+        self.assertTrue(
+            any("Be polite" in it.text and "misspelt" not in it.text for it in model.requests)
+        )
+        self.enter_and_look()
         self.holt("down")
         self.assertEqual(self.namespace.pods(), [])
+
+    def enter_and_look(self):
+        argv = [*HOLT[1:], "enter", "last"]
+        with pexpect.spawn(HOLT[0], argv, cwd=self.root, env=self.env, timeout=240) as shell:
+            shell.expect(r"It runs.*[$#] ")
+            shell.sendline("tty; hostname; cat greeting made/word; exit 7")
+            shell.expect(r"/dev/pts/\d+\s+holt-tests-\w+\s+hello\s+hello")
+            shell.expect(pexpect.EOF)
+        self.assertEqual(shell.exitstatus, 7)
 
     def test_run_and_gate_need_no_instance(self):
         team = {"Coder": writer("echo hi > a", **POD), "Tests": check("grep -q hi a", **POD)}

@@ -4,6 +4,7 @@ A cluster may accept a NetworkPolicy and ignore it, or apply it a moment after a
 each such pod must fail to reach a probe, a pod of ours that another pod did reach.
 """
 
+import atexit
 import contextlib
 import dataclasses
 import threading
@@ -80,6 +81,7 @@ class Isolation:
             if not self._probe or self._probe.link.is_lost:
                 self._drop()
                 self._probe = self._start_probe(launch)
+                atexit.register(self.close)
             if self._idle:
                 self._idle.cancel()
             self._idle = threading.Timer(_IDLE_SECONDS, self.close)
@@ -94,6 +96,7 @@ class Isolation:
         if self._idle:
             self._idle.cancel()
         if probe:
+            atexit.unregister(self.close)
             probe.link.close()
 
     def _start_probe(self, launch: Launch) -> _Probe:
