@@ -159,10 +159,18 @@ class LostMachines(ClusterTest):
         self.release("Coder")
 
         cluster.script("kill", self.started("Tests")["spec"]["nodeName"])
-        self.await_event("job_started", agent_name="Tests", attempt=2)
+        self.await_attempt("Tests", 2)
         self.started("Tests")
         cluster.script("kill", "control")
-        self.await_event("job_started", agent_name="Tests", attempt=3)
+        self.await_attempt("Tests", 3)
         self.assertEqual(self.artefacts(produced_by_role="Tests"), [])
         self.assertEqual(self.json("status", goal)["state"], "running")
-        self.holt("cancel", goal)
+        cluster.script("up", "2")
+        self.release("Tests")
+        self.holt("wait", goal)
+        self.holt("down")
+        self.assertEqual(self.namespace.pods(), [])
+
+    def await_attempt(self, agent, number):
+        logs = self.folder() / "logs/jobs" / agent
+        self.eventually(lambda: list(logs.glob(f"*-{number}.log")), f"attempt {number}", 120)

@@ -24,8 +24,8 @@ class QuotaFull(SandboxUnavailable):
     """The namespace has no room for a pod now."""
 
 
-class Forbidden(HoltError):
-    """The user lacks a permission."""
+class Forbidden(SandboxUnavailable):
+    """The user lacks a permission. An API server that has just restarted says so of everyone."""
 
 
 class Refused(HoltError):

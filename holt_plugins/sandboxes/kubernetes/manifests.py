@@ -89,10 +89,14 @@ def pod(
 
 
 def avoiding(nodes: Sequence[str]) -> Record:
-    """The affinity of a pod that would rather run on any other node."""
-    terms = [{"key": "metadata.name", "operator": "NotIn", "values": [node]} for node in nodes]
-    wish = {"weight": 100, "preference": {"matchFields": terms}}
-    return {"nodeAffinity": {"preferredDuringSchedulingIgnoredDuringExecution": [wish]}}
+    """The affinity of a pod that would rather not run on these nodes, least of all the last."""
+
+    def wish(node: str) -> Record:
+        term = {"key": "metadata.name", "operator": "NotIn", "values": [node]}
+        return {"weight": 100 if node == nodes[-1] else 10, "preference": {"matchFields": [term]}}
+
+    wishes = [wish(node) for node in nodes]
+    return {"nodeAffinity": {"preferredDuringSchedulingIgnoredDuringExecution": wishes}}
 
 
 def deadline(agent: Agent, settings: Settings) -> int:

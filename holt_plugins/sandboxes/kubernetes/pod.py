@@ -39,6 +39,7 @@ class Pod:
         if isinstance(complaint := self._pipes.complaint(), Forbidden):
             return complaint
         self._on_loss(self.details["node"])
+        symptom = symptom[:1].upper() + symptom[1:]
         where = f"{self.name} on {self.details['node']}"
         try:
             pod = self._status(lambda pod: pod["status"]["phase"] != "Running")
@@ -47,11 +48,11 @@ class Pod:
         if not pod:
             return SandboxUnavailable(f"the pod {where} was deleted")
         if states.ending(pod, HELPER).get("reason") == "OOMKilled":
-            symptom = "holt's helper in it ran out of memory"
+            symptom = "Holt's helper in it ran out of memory"
         said = f" ({complaint.explanation})" if complaint else ""
         return states.failure(pod) or SandboxUnavailable(
             f"lost the pod {where}",
-            f"{symptom[:1].upper()}{symptom[1:]}{said}. Its node or the network may have failed.",
+            f"{symptom}{said}. Its node or the network may have failed.",
         )
 
     def ran_out_of_memory(self) -> bool:

@@ -58,7 +58,8 @@ class Pods:
         labels = {**labels, manifests.OWNER: registry.label(owner)}
         manifest = manifests.pod(launch, layout, settings, helper_image, labels)
         since = time.monotonic() - _SUSPECT_SECONDS
-        if suspects := [node for node, at in list(self._lost_at.items()) if at > since]:
+        lost = sorted((at, node) for node, at in self._lost_at.copy().items())
+        if suspects := [node for at, node in lost if at > since]:
             manifest["spec"]["affinity"] = manifests.avoiding(suspects)
         name, in_all = manifest["metadata"]["name"], settings.start_timeout or _START_TIMEOUT
         # A job queues for its turn. A trial has no command, and someone waits for its answer.

@@ -46,7 +46,7 @@ class Start:
                 if pod and (error := states.failure_to_start(pod)):
                     raise error
                 self._go_on(states.obstacle(pod))
-        raise SandboxUnavailable("the job's pod was deleted as it started", name)
+        raise SandboxUnavailable(f"the pod {name} was deleted as it started")
 
     def _go_on(self, obstacle: HoltError | None) -> None:
         """Raise an error unless there is reason to wait some more."""
