@@ -1,11 +1,15 @@
-"""The geometry of the report's two pictures: the timeline and the artefact graph."""
+"""The geometry of the timeline and of the artefact graph."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from holt.service.records import JobRecord, JobState, Node, WorkflowState
+from holt_plugins.report.words import name_of
+from holt_plugins.views.event_lines import DOING
 
 ROW_HEIGHT = 44
 LANE_WIDTH = 16
+MOST_BARS = 200
 
 
 def tone_of(node: Node) -> str:
@@ -17,9 +21,13 @@ def tone_of(node: Node) -> str:
 
 @dataclass(frozen=True)
 class Bar:
-    """One job on the timeline. `left` and `width` are percentages of the whole timeline."""
+    """One job on the timeline. `left` and `width` are percentages of the whole timeline.
+
+    `part` names the task or the contender that the job belongs to, if any.
+    """
 
     job: JobRecord
+    part: str
     outcome: str
     tone: str
     seconds: float
@@ -27,32 +35,46 @@ class Bar:
     width: float
 
 
-def timeline(state: WorkflowState, now_ms: int) -> list[Bar]:
+def timeline(family: Sequence[WorkflowState], now_ms: int) -> list[Bar]:
+    """The newest jobs of a workflow and its children, in the order in which they started."""
     spans = [
-        (job, job.started_ms, job.ended_ms or now_ms)
+        (state, job, job.started_ms, job.ended_ms or now_ms)
+        for state in family
         for job in state.jobs.values()
         if job.kind.is_work and job.started_ms
     ]
-    first = min((start for _, start, _ in spans), default=0)
-    whole = max(max((end for _, _, end in spans), default=0) - first, 1)
+    spans = sorted(spans, key=lambda span: span[2])[-MOST_BARS:]
+    first = min((start for *_, start, _ in spans), default=0)
+    whole = max(max((end for *_, end in spans), default=0) - first, 1)
+    parts = part_names(family[0])
     return [
         Bar(
             job,
-            *_outcome(state, job),
+            parts.get(state.workflow.id, ""),
+            *outcome_of(state, job),
             seconds=max(end - start, 0) / 1000,
-            left=round(100 * (start - first) / whole, 2),
-            width=round(100 * max(end - start, 0) / whole, 2),
+            left=round(min(100 * (start - first) / whole, 98.5), 2),
+            width=round(max(100 * (end - start) / whole, 1.5), 2),
         )
-        for job, start, end in spans
+        for state, job, start, end in spans
     ]
 
 
-def _outcome(state: WorkflowState, job: JobRecord) -> tuple[str, str]:
+def part_names(state: WorkflowState) -> dict[str, str]:
+    """What each child is called, by the ID of its workflow."""
+    mark = "#" if state.group and state.group.is_contest else ""
+    return {it.id: mark + it.key for it in state.children}
+
+
+def outcome_of(state: WorkflowState, job: JobRecord) -> tuple[str, str]:
+    """What came of a job in a word or two, and the colour for it."""
+    if job.state is JobState.RUNNING:
+        return DOING.get(job.kind, "is working"), "work"
     if not (result := state.nodes.get(job.result_id)):
         return job.state, "bad" if job.state is JobState.FAILED else "wait"
     words = {"good": "approved", "bad": "rejected", "wait": "asked"}
     made = "failed" if job.state is JobState.FAILED else words.get(tone_of(result))
-    return made or f"{result.type} v{result.version}", tone_of(result)
+    return made or name_of(result), tone_of(result)
 
 
 @dataclass(frozen=True)

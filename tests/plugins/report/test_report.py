@@ -6,7 +6,7 @@ import subprocess
 import unittest
 from pathlib import Path
 
-from tests.support import HoltTest, check, writer
+from tests.support import HoltTest, check, emit, writer
 
 BROWSER = shutil.which("chromium") or shutil.which("chromium-browser")
 HOSTILE = "<script>document.title='run'</script><img src=x><a href=y>{{7*7}}</a>"
@@ -86,3 +86,53 @@ class Report(HoltTest):
         self.assertIn("&lt;b&gt;no luck", page)
         self.assertIn("so no receipt", page)
         self.assertEqual(self.git("status", "--porcelain"), "")
+        self.assertIn("exit status: 1", page)
+        for internal in ("ToolExecutionFailure", "&#34;reason&#34;", "exit_code"):
+            self.assertNotIn(internal, page)
+
+    def page(self, result):
+        return Path(self.json("report", result["workflow_id"])["path"]).read_text()
+
+    def test_it_draws_a_graph_of_tasks_and_a_contest(self):
+        coder = writer(
+            'echo "by ${HOLT_CONTENDER:-task}" > "file-$(od -An -N4 -tx4 /dev/urandom | tr -d " ")"'
+        )
+        self.up({"Coder": coder, "Tests": check("true")})
+        tasks = self.scratch / "tasks.yml"
+        tasks.write_text(
+            "tasks: [{id: lexer, goal: Lex}, {id: parser, goal: Parse, after: [lexer]}]"
+        )
+        page = self.page(self.forage("both", "--tasks", tasks))
+        boxes = re.findall(
+            r'<foreignObject x="(\d+)".*?<b>(\w+)</b><span class="chip">(\w+)', page, re.S
+        )
+        self.assertEqual(boxes, [("0", "lexer", "landed"), ("268", "parser", "landed")])
+
+        page = self.page(self.forage("either", "--best-of", "2"))
+        cards = re.findall(r"<article.*?</article>", page, re.S)
+        self.assertEqual([re.findall(r"\+by (\d)", it) for it in cards], [["1"], ["2"]])
+        self.assertEqual(sorted(">winner<" in it for it in cards), [False, True])
+        self.assertTrue(all("Tests passed" in it for it in cards))
+
+    def test_a_waiver_is_never_shown_as_a_pass(self):
+        self.up(
+            {
+                "Coder": writer(
+                    "echo x > x; git add -A; git commit -qm x >&2 || true",
+                    then=emit("CodeCommit", "$(git rev-parse HEAD)"),
+                ),
+                "Tests": check("false"),
+            }
+        )
+        stuck = self.forage(state="waiting")
+        self.holt("waive", stuck["workflow_id"], "Tests", "--reason", "it needs <DNS>", "--wait")
+        page = self.page(stuck)
+        for words in (
+            "Tests was waived",
+            "it needs &lt;DNS&gt;",
+            "none: ungated",
+            "[result] CodeCommit",
+        ):
+            self.assertIn(words, page)
+        for words in ("Tests approved", "Tests passed", "artefact_payload", "predicateType"):
+            self.assertNotIn(words, page)

@@ -1,0 +1,132 @@
+"""What was put before the team, one entry each, with its diff and each gate's verdict on it."""
+
+import dataclasses
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from holt.api import HoltError, Workflow
+from holt.service import results, workflows
+from holt.service.base import Service
+from holt.service.records import (
+    APPROVAL_REQUEST,
+    TASK_CONTEXT,
+    JobKind,
+    Node,
+    WorkflowState,
+    verdict_of,
+)
+from holt_plugins.report.diffs import Doubt, FileDiff, changed_paths, file_diffs
+from holt_plugins.report.words import plain
+
+LONGEST_PART = 200_000
+_WORDS = {"passed": "approved", "waived": "was waived", "not_applicable": "does not apply"}
+_TONES = {"passed": "good", "rejected": "bad", "waived": "wait", "not_applicable": "idle"}
+_LISTS = {"flaky": "Flaky tests", "known_failures": "Known failures"}
+_ROUTINE = (TASK_CONTEXT, "SplitRequest", "JudgeRequest", "Change")
+
+
+@dataclass
+class Change:
+    """A commit's diff. It is read only when shown, since a live page may have it already."""
+
+    service: Service
+    workflow: Workflow
+    commit: str
+    doubts: list[Doubt]
+
+    @cached_property
+    def _patch(self) -> str | None:
+        try:
+            patch = results.diff_of(self.service, self.workflow, self.commit)
+        except HoltError:
+            return None
+        return patch.decode(errors="replace")
+
+    @property
+    def files(self) -> list[FileDiff]:
+        return list(file_diffs((self._patch or "")[:LONGEST_PART], self.doubts))
+
+    @property
+    def caveat(self) -> str:
+        if (text := self._patch) is None:
+            return f"Commit {self.commit[:12]} is not in the repository any more."
+        if len(text) <= LONGEST_PART:
+            return "" if text else "No file differs from the base."
+        rest = changed_paths(text[text.rfind("\n", 0, LONGEST_PART) + 1 :])
+        return "The diff is cut short here." + f" It also changes: {', '.join(rest)}" * bool(rest)
+
+
+@dataclass(frozen=True)
+class Verdict:
+    node: Node
+    word: str
+    tone: str
+    notes: list[str]
+    feedback: str
+    doubts: list[Doubt]
+
+
+@dataclass(frozen=True)
+class Version:
+    """An artefact, with what it changed and what was said of it."""
+
+    node: Node
+    text: str
+    change: Change | None
+    verdicts: list[Verdict]
+
+
+def versions(service: Service, state: WorkflowState) -> Iterator[Version]:
+    """The versions of a workflow, oldest first."""
+    nodes, texts = state.nodes.values(), workflows.texts(service, state.nodes)
+    texts = {key: _cut(plain(text)) for key, text in texts.items() if key != state.workflow.id}
+    shown = set[str]()
+    for node in nodes:
+        reviews = (it for it in nodes if it.structural_type == "Review")
+        verdicts = [_verdict(state, it, texts) for it in reviews if it.sources[:1] == [node.id]]
+        has_diff = bool(node.wrote or (node.payload_commit and node.differs_from_base))
+        if node.type == APPROVAL_REQUEST:  # whatever a person is asked to approve must be shown
+            has_diff = bool(node.commit) and node.commit not in shown
+        is_routine = node.id == state.workflow.id or node.type in (*_ROUTINE, APPROVAL_REQUEST)
+        if node.structural_type == "Review" or (is_routine and not (verdicts or has_diff)):
+            continue
+        change = None
+        if has_diff:
+            shown.add(node.commit)
+            latest = {it.node.role: it for it in verdicts}.values()
+            doubts = [doubt for it in latest for doubt in it.doubts]
+            change = Change(service, _as_seen_by(state, node), node.commit, doubts)
+        text = "" if node.payload_commit else texts.get(node.id, "")
+        yield Version(node, text, change, verdicts)
+
+
+def _as_seen_by(state: WorkflowState, node: Node) -> Workflow:
+    """The workflow with the base of this version. A try in the merge queue has its own."""
+    bases = [
+        job.base
+        for job in state.jobs.values()
+        if job.kind is JobKind.REVIEW and job.target_id == node.id and job.base
+    ]
+    bases += [it.onto for it in [state.landing] if it and it.commit == node.commit]
+    return dataclasses.replace(state.workflow, base=bases[0]) if bases else state.workflow
+
+
+def _verdict(state: WorkflowState, review: Node, texts: dict[str, str]) -> Verdict:
+    details = job.details if (job := state.jobs.get(review.job_id)) else {}
+    verdict = verdict_of(review.approves, details)
+    feedback = "" if review.approves else texts.get(review.id, "")
+    summary = plain(review.summary)
+    notes = [summary] * bool(summary and summary not in (*_WORDS.values(), "done", "rejected"))
+    notes = [it for it in notes if it not in feedback]
+    notes += [f"{name}: {', '.join(details[it])}" for it, name in _LISTS.items() if details.get(it)]
+    if settler := details.get("doubts_settled_by"):
+        notes.append(f"Its doubts were settled by {settler}.")
+    doubts: list[Doubt] = [{**it, "gate": review.role} for it in details.get("doubts", ())]
+    tone = "wait" if doubts and review.approves and not settler else _TONES[verdict]
+    word = "asked for changes" if review.role == "user" and not review.approves else ""
+    return Verdict(review, word or _WORDS.get(verdict, verdict), tone, notes, feedback, doubts)
+
+
+def _cut(text: str) -> str:
+    return text if len(text) <= LONGEST_PART else text[:LONGEST_PART] + "\n[the rest is cut]"
