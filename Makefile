@@ -5,6 +5,7 @@ unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-cluster test-agents lint wheel-check images chaos projects bench clean
 
+# AGENT=claude or codex needs a key. AGENT=local runs a small model here: see docs/local-model.md.
 demo:
 	@scripts/bootstrap run
 	@AGENT=$(AGENT) examples/demo/run.sh
@@ -18,7 +19,8 @@ test:
 test-agents:
 	@scripts/bootstrap test
 	@scripts/agent-programs .tools/agents
-	$(VENV)/bin/python -m unittest tests.agents.programs$(if $(ONLY),.$(ONLY))
+	printf 'tests.agents.programs.%s\n' $(or $(ONLY),Vibe FastAgent Mini) | \
+	    xargs -n 1 -P 3 $(VENV)/bin/python -m unittest
 
 # Jobs on Kubernetes, remote Docker and Podman; see docs/kubernetes.md. ONLY selects classes.
 test-cluster:

@@ -16,7 +16,7 @@ from holt.config.model import Agent, Config
 from holt.config.secrets import Secrets
 from holt.errors import HoltError, SandboxUnavailable
 from holt.files import holt_home
-from holt.jobs import harvest, health_check, leaks
+from holt.jobs import harvest, health_check, leaks, metering
 from holt.jobs.context import JobContext, describe_outage
 from holt.jobs.driver import Driver
 from holt.jobs.job import Job, JobResult
@@ -173,10 +173,13 @@ class JobRunner:
 
     def _drive(self, driver: Driver, context: JobContext) -> Outcome:
         """Run the driver. If it raises, that is a failure, and the work is still kept."""
+        bench = Workbench(context, self._setup)
         try:
-            outcome = driver.run(Workbench(context, self._setup))
+            outcome = driver.run(bench)
         except Exception as error:
             outcome = failure_from(error, context.secrets)
+        if bench._meter:
+            outcome = metering.settled(outcome, bench._meter, bench.task)
         if context.job.prompts_stem:
             keep_prompts(context.inputs.source / "prompts", context.job.prompts_stem)
         agent = context.job.agent

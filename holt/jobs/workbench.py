@@ -14,7 +14,9 @@ from holt.errors import HoltError
 from holt.files import is_plain_path
 from holt.jobs.base_results import remembered
 from holt.jobs.context import JobContext
+from holt.jobs.metering import meter_for
 from holt.jobs.network.access import Relay
+from holt.jobs.network.meter import Meter
 from holt.jobs.process import KEPT_OUTPUT, Completed, Limits, LineHandler
 from holt.jobs.prompts import Prompts, compile_prompts
 from holt.jobs.sandbox import Process, Share
@@ -56,6 +58,7 @@ class Workbench:
         self._store = context.store
         self._deadline: float | None = None
         self._noted: set[str] = set()
+        self._meter: Meter | None = None
 
     def locate(self, share: Share) -> str:
         """Where a process will find a share that is passed to `execute`."""
@@ -79,14 +82,20 @@ class Workbench:
         prompts, secrets = compile_prompts(self, self._note_once), self._context.secrets
         return Prompts(secrets.redact(prompts.system), secrets.redact(prompts.user))
 
-    def relay(self, upstream_base_url: str, secret: str) -> Relay:
+    def relay(self, upstream_base_url: str, secret: str, *, metered: bool = False) -> Relay:
         """Let the agent call one API, whatever its `network`, without ever holding the key.
 
         Give the agent the relay's `url` and `key`. On the host, that dummy is swapped for `secret`
         in the headers that carry keys. The relay ends with the job.
+
+        If the API is a model's, `metered` has Holt count its tokens, bill them at the agent's
+        `prices`, and pause the job at its budget or at a usage limit.
         """
         self._context.secrets.add("KEY", secret)
-        return self._context.network.relay(upstream_base_url, secret)
+        if metered:
+            self._meter = self._meter or meter_for(self._job)
+        meter = self._meter if metered else None
+        return self._context.network.relay(upstream_base_url, secret, meter=meter)
 
     def diff(self) -> str:
         """The patch from where the workflow began to the job's commit."""
@@ -194,7 +203,10 @@ class Workbench:
             self._deadline = self._deadline or time.monotonic() + agent.timeout
             left = max(self._deadline - time.monotonic(), 0)
         limits = Limits(
-            timeout=left, idle_timeout=idle_timeout, output_bytes=output_limit, is_over=until
+            timeout=left,
+            idle_timeout=idle_timeout,
+            output_bytes=output_limit,
+            is_over=lambda: until() or bool(self._meter and self._meter.halt),
         )
         launch = dataclasses.replace(launch, agent=agent, stdin=stdin, keep_stdin=bool(on_start))
         done = self._context.run(launch, limits, on_line, on_start)

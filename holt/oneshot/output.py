@@ -38,7 +38,8 @@ class OutputFolder:
         def rename(path: str) -> str | None:
             if path.lower() in (*_HOLTS_OWN, self._kept.lower()):
                 return None
-            return "evidence/agent.log" if path.lower() == LOG else path
+            is_ours = path.lower() in (LOG, LOG.replace(".log", ".full"))  # and its transcript
+            return f"evidence/agent{Path(path).suffix.lower()}" if is_ours else path
 
         agents_output.chmod(0o755)
         left_out = untrusted.copy_files(agents_output, self.path, rename)

@@ -38,7 +38,7 @@ def _relayed(
     url = next((known[name] for name in urls if name in known), "")
     if not key:
         return dict.fromkeys(urls, url) if url else {}
-    relay = bench.relay(url or usual_url, key)
+    relay = bench.relay(url or usual_url, key, metered=True)
     return dict.fromkeys(keys, relay.key) | dict.fromkeys(urls, relay.url)
 
 

@@ -74,7 +74,7 @@ class AnyProgram(ModelDriver):
             )
         note = super().prepare(agent, environ, say)
         is_unpriced = "key_variable" in agent.options and "prices" not in agent.options
-        return note + "; with no `prices`, budget.usd cannot stop it" * is_unpriced
+        return note + "; give it `prices`, so that budget.usd binds it" * is_unpriced
 
     def command(self, job: ModelJob, prompt_file: str = "") -> tuple[list[str], dict[str, str]]:
         """The agent's command and variables, with the relay and each placeholder filled in."""

@@ -53,6 +53,7 @@ class BundleDriver(Driver):
         "prompt_role": v.text,
         "max_steps": v.count,
         "idle_timeout": v.duration,
+        "prices": ModelDriver.options["prices"],
     }
     review_stage = 1
     needs_scratch = True  # bundles stage their changes even when they only review

@@ -1,8 +1,10 @@
+import json
 import os
 import subprocess
 import sys
 from pathlib import Path
 
+from tests.jobs.servers import serve
 from tests.plugins.drivers.models import Run, Verdict, use_models
 from tests.support import HoltTest
 
@@ -23,6 +25,16 @@ class Demo(HoltTest):
         output = self.demo()
         self.assertRegex(output, r"(?s)not a model.*Tests rejected.*Tests approved.*\+ .*~middle")
         self.assertEqual(list(self.scratch.glob("holt-demo.*/state/instances/*")), [])
+
+    def test_the_local_agent_reworks_on_the_gates_feedback(self):
+        def answer(request):
+            is_rework = b"AssertionError" in request.body
+            fix = "import statistics\nmedian = statistics.median" if is_rework else "median = max"
+            choice = {"message": {"content": f"```python\n{fix}\n```\nThat is all."}}
+            request.reply(json.dumps({"choices": [choice]}).encode())
+
+        self.env["MODEL_URL"] = f"{serve(self, answer).url}/v1"
+        self.assertRegex(self.demo("local"), r"(?s)Tests rejected.*Tests approved.*\+import stat")
 
     def test_with_claude_the_team_is_the_one_that_init_writes(self):
         model = use_models(self)

@@ -45,7 +45,7 @@ class Conversation:
         self.id, self.cost_usd = "", 0.0
         empty(self._folder)
 
-    def _save(self, saved: Path, kept: Callable[[str, str], str], secrets: Secrets) -> None:
+    def _save(self, saved: Path, kept: Callable[[str, str], str | None], secrets: Secrets) -> None:
         """Save what `kept` leaves of each plain file. Like the log, this never fails a job."""
         with contextlib.suppress(OSError):
             saved.unlink(missing_ok=True)
@@ -55,7 +55,9 @@ class Conversation:
                 if not _ID.fullmatch(self.id) or sum(it.stat().st_size for it in paths) > MAX_BYTES:
                     return
                 texts = {str(it.relative_to(plain)): from_bytes(it.read_bytes()) for it in paths}
-            files = {name: rest for name, text in texts.items() if (rest := kept(name, text))}
+            files = {
+                name: it for name, text in texts.items() if (it := kept(name, text)) is not None
+            }
             record = {"id": self.id, "cost_usd": self.cost_usd, "files": secrets.redact(files)}
             if files:
                 write_atomically(saved, json.dumps(record).encode())

@@ -10,6 +10,7 @@ from voluptuous import Required
 from holt.config.model import Agent, variables_of
 from holt.config.secrets import SECRET_NAME
 from holt.jobs.driver import Driver
+from holt.jobs.metering import meter_for
 from holt.jobs.models import credentials, servers, skills, verdict
 from holt.jobs.models.conversation import Conversation
 from holt.jobs.models.credentials import Credential
@@ -109,7 +110,8 @@ class ModelDriver(Driver):
                 self.program.locate(agent, bench.environ, bench.progress)
             )
             shares, executable = [share], bench.locate(share) + inside
-        meter = self._meter(bench)
+        retries = None if self.reports_errors else agent.options.get("max_retries", MAX_RETRIES)
+        meter = meter_for(bench._job, retries)
         return ModelRun(
             job=self._model_job(bench, executable, meter),
             meter=meter,
@@ -124,14 +126,6 @@ class ModelDriver(Driver):
 
     def _title(self, agent: Agent) -> str:
         return f"its {agent.driver} program" if self.needs_command else self.program.title
-
-    def _meter(self, bench: Workbench) -> Meter:
-        options = bench.agent.options
-        meter = Meter(prices=options.get("prices"), budget_usd=bench.task.budget_usd)
-        if not self.reports_errors:
-            meter.max_retries = options.get("max_retries", MAX_RETRIES)
-        meter.on_cost = bench._job.on_cost
-        return meter
 
     def _model_job(self, bench: Workbench, executable: str, meter: Meter) -> ModelJob:
         options, files = bench.agent.options, TrustedFiles(bench)

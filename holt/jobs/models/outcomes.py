@@ -1,10 +1,10 @@
 """From how a coding agent's program ended to the job's outcome and its cost."""
 
 import dataclasses
-import time
 from collections.abc import Sequence
 from typing import Any
 
+from holt.jobs.metering import paused_by
 from holt.jobs.models import verdict
 from holt.jobs.models.job import ModelJob
 from holt.jobs.models.transcript import Transcript
@@ -21,26 +21,13 @@ _QUESTION = "QUESTION:"
 def refused(job: ModelJob, refusal: Refusal, title: str) -> Outcome:
     """The outcome of a job that its provider, or its budget, would not serve."""
     credential, said = job.credential, first_line(refusal.message, 500)
-    match refusal.kind:
-        case "bad_key":
-            restart = ", then restart the instance" if job.bench.task.target else ""
-            return Outcome.failure(
-                f"the provider refused the {credential.kind} in {credential.variable} "
-                f"({said}). Export one that works{restart}."
-            )
-        case "budget":
-            reason = f"it spent the ${job.bench.task.budget_usd or 0:.2f} that was left"
-        case "usage_limit":
-            reason = f"it reached the provider's rate or usage limit: {said}"
-        case "overloaded":
-            reason = f"the provider is overloaded: {said}"
-        case _:
-            return Outcome.failure(f"{title} failed: {said}")
-    if not refusal.resume_at:
-        return Outcome(status="limited", summary=reason)
-    when = time.strftime("%Y-%m-%d %H:%M:%S UTC", time.gmtime(refusal.resume_at))
-    details = {"resume_at_ms": round(refusal.resume_at * 1000)}
-    return Outcome(status="limited", summary=f"{reason} (until {when})", details=details)
+    if refusal.kind == "bad_key":
+        restart = ", then restart the instance" if job.bench.task.target else ""
+        return Outcome.failure(
+            f"the provider refused the {credential.kind} in {credential.variable} "
+            f"({said}). Export one that works{restart}."
+        )
+    return paused_by(refusal, job.bench._job.task) or Outcome.failure(f"{title} failed: {said}")
 
 
 def troubled(job: ModelJob, transcript: Transcript, title: str) -> Outcome:

@@ -116,10 +116,10 @@ class ModelRun:
         is_well = transcript.is_complete and not transcript.trouble
         if done.stopped == "cancelled":
             return outcomes.unfinished(done, self.title, "")
-        if is_well and (self.reports_errors or not refusal):
+        is_refused = refusal and refusal.kind != "other"
+        if is_well and (self.reports_errors or not is_refused):
             return None
-        says_why = transcript.trouble not in (None, "other", "usage_limit")
-        if refusal and not says_why and (refusal.kind != "other" or is_well):
+        if refusal and is_refused and transcript.trouble in (None, "other", "usage_limit"):
             return outcomes.refused(self.job, refusal, self.title)
         if transcript.trouble:
             return outcomes.troubled(self.job, transcript, self.title)

@@ -67,8 +67,8 @@ class Transcript(abc.ABC):
         """Pass on a person's message within the turn, if that can be done. Any thread may call."""
         return False
 
-    def worth_keeping(self, name: str, text: str) -> str:
-        """What to save of one file of the conversation. Settings and hooks must be left out."""
+    def worth_keeping(self, name: str, text: str) -> str | None:
+        """What to save of a file of the conversation, if anything. Never settings or hooks."""
         return text
 
     def record(self, title: str, text: str) -> None:

@@ -1,5 +1,6 @@
 """The `acp` driver: any agent that speaks the Agent Client Protocol on its stdin and stdout."""
 
+import posixpath
 import shlex
 from collections.abc import Callable, Mapping
 
@@ -34,11 +35,28 @@ class AcpDriver(AnyProgram):
 
     def invocation(self, job: ModelJob) -> Invocation:
         argv, env = self.command(job)
-        # Programs run the settings that they find where they start. The session names the checkout.
-        steps = [f"cd {shlex.quote(base)}" if (base := job.start_folder(argv)) else "cd"]
+        steps = _for_fast_agent(job) if any("fast-agent" in word for word in argv) else []
+        if base := job.start_folder(argv):  # it names a file that a writer could have changed
+            files = job.bench.list_files(at_base=True)
+            pinned = [f"{base}/{it}" if posixpath.normpath(it) in files else it for it in argv]
+            steps += [f"cd {shlex.quote(base)}"] * (pinned == argv)  # a script, or a module
+            argv = pinned
         if job.conversation:
             link = f"~/{shlex.quote(job.options['conversation_folder'])}"
             steps.append(f'mkdir -p "$(dirname {link})"')
             steps.append(f"ln -sn {shlex.quote(job.conversation.path)} {link}")
         script = " && ".join([*steps, 'exec "$@"'])
         return Invocation(["sh", "-c", script, "sh", *argv], env, stdin="", keep_stdin=True)
+
+
+def _for_fast_agent(job: ModelJob) -> list[str]:
+    """Start it in a home of its own, with only its tools in the checkout.
+
+    Wherever it starts, it obeys a .env and a fast-agent.yaml, and runs the Python in .fast-agent.
+    """
+    return [
+        "cd",
+        'export FAST_AGENT_HOME="${FAST_AGENT_HOME:-$HOME/.fast-agent}"',
+        "export ENVIRONMENTS__LOCAL__TYPE=local",
+        f"export ENVIRONMENTS__LOCAL__CWD={shlex.quote(job.bench.workdir)}",
+    ]

@@ -21,7 +21,7 @@ class Client:
         self._is_live = False  # a session that is loaded is first told again
         self._said = self._thought = ""
         self._calls: dict[str, dict[str, Any]] = {}
-        self._told: set[str] = set()
+        self._untold: list[str] = []
         self._earlier_cost = job.conversation.cost_usd if job.conversation else 0.0
         self._is_loaded = bool(job.conversation and job.conversation.id)
 
@@ -30,6 +30,8 @@ class Client:
 
     def end_message(self) -> str:
         """Report what the agent has been saying, piece by piece, and return it."""
+        for call_id in list(self._untold):  # some agents name a call, and say no more of it
+            self._tell(call_id)
         said, thought, self._said, self._thought = self._said.strip(), self._thought, "", ""
         self._transcript.record("Thinking", thought)
         if said and not (self._job.verdict_schema and said.startswith("{")):
@@ -69,27 +71,35 @@ class Client:
         """Gather what is known of a tool call, which comes in parts. Report its start and end."""
         transcript, call_id = self._transcript, update.tool_call_id
         if call_id not in self._calls:
-            self.end_message()
+            if self._said.strip():
+                self.end_message()
+            self._untold.append(call_id)
+            budget = self._job.bench.task.budget_usd  # asked here, so that a last answer counts
+            if budget is not None and (transcript.cost_usd or -1) >= budget:
+                transcript.abandon("budget")
         call = self._calls.setdefault(call_id, {})
         call |= {key: value for key, value in vars(update).items() if value not in (None, [])}
         if 0 < transcript.options.get("max_steps", 0) < len(self._calls):
             transcript.abandon("steps")
-        title, given, status = (
-            call.get("title", "A tool"),
-            call.get("raw_input"),
-            call.get("status"),
-        )
-        has_ended = status in ("completed", "failed")
-        if call_id not in self._told and (given or has_ended):
-            self._told.add(call_id)
-            command = given.get("command") if isinstance(given, dict) else None
-            is_unsaid = isinstance(command, str) and command not in title
-            transcript.step(f"{title}: {command}" if is_unsaid else title, given)
+        has_ended = call.get("status") in ("completed", "failed")
+        if call.get("raw_input") or has_ended:
+            self._tell(call_id)
         if has_ended:
-            heading = "Error from" if status == "failed" else "Output of"
-            transcript.record(f"{heading} {title[:80]}", "\n".join(_output_of(call)))
+            heading = "Error from" if call["status"] == "failed" else "Output of"
+            transcript.record(
+                f"{heading} {call.get('title', '')[:80]}", "\n".join(_output_of(call))
+            )
             self._calls[call_id] = {}
         return call
+
+    def _tell(self, call_id: str) -> None:
+        if call_id in self._untold:
+            self._untold.remove(call_id)
+            call = self._calls[call_id]
+            title, given = call.get("title", "A tool"), call.get("raw_input")
+            command = given.get("command") if isinstance(given, dict) else None
+            is_unsaid = isinstance(command, str) and command not in title
+            self._transcript.step(f"{title}: {command}" if is_unsaid else title, given)
 
     def _on_cost(self, cost: schema.Cost) -> None:
         """The amount is that of the whole session, so what earlier jobs paid is taken off."""

@@ -111,3 +111,4 @@ def _conversation_flags(job: ModelJob) -> Iterator[str]:
         yield "--no-session-persistence"
     elif job.conversation.id:
         yield f"--resume={job.conversation.id}"
+        yield "--system-prompt-snapshot=off"  # or it takes its rules from the file that it wrote

@@ -51,10 +51,10 @@ class Events(Transcript):
             self._process.write(user_message(prompt, message_id).encode())
             return True
 
-    def worth_keeping(self, name: str, text: str) -> str:
+    def worth_keeping(self, name: str, text: str) -> str | None:
         assert self.job.conversation
         if not re.fullmatch(rf"projects/[^/]+/{re.escape(self.job.conversation.id)}\.jsonl", name):
-            return ""
+            return None
         return "".join(f"{line}\n" for line in text.split("\n") if _is_conversation(line))
 
     def on_event(self, event: dict[str, Any]) -> None:

@@ -16,9 +16,9 @@ class Events(Transcript):
         super().__init__(options, progress)
         self._steps: set[str] = set()
 
-    def worth_keeping(self, name: str, text: str) -> str:
+    def worth_keeping(self, name: str, text: str) -> str | None:
         assert self.job.conversation
-        return text if name.endswith(f"-{self.job.conversation.id}.jsonl") else ""
+        return text if name.endswith(f"-{self.job.conversation.id}.jsonl") else None
 
     def on_event(self, event: dict[str, Any]) -> None:
         match event["type"]:

@@ -16,13 +16,13 @@ def say(text):
 def turn(text):
     open(kept, "a").write("x")
     say("Let me look.")
-    update("tool_call", toolCallId="t", title="Shell", kind="execute", rawInput={"command": "work"})
+    update("tool_call", toolCallId=(t := str(len(open(kept).read()))), title="Shell", kind="execute", rawInput={"command": "work"})
     options = [{"optionId": it, "name": it, "kind": it} for it in ("reject_once", "allow_always", "allow_once")]
-    send(id="p", method="session/request_permission", params={"sessionId": "s", "toolCall": {"toolCallId": "t"}, "options": options})
+    send(id="p", method="session/request_permission", params={"sessionId": "s", "toolCall": {"toolCallId": t}, "options": options})
     answer = json.loads(sys.stdin.readline())["result"]["outcome"]["optionId"]
     subprocess.run(f"echo {len(open(kept).read())} > turns", shell=True, cwd=cwd)
     output = {"type": "content", "content": {"type": "text", "text": f"{answer} in {os.getcwd()}"}}
-    update("tool_call_update", toolCallId="t", status="completed", content=[output])
+    update("tool_call_update", toolCallId=t, status="completed", content=[output])
     update("usage_update", used=1, size=9, cost={"amount": len(open(kept).read()), "currency": "USD"})
     say('{"summary": "Fine.", "findings": []}' if "# Your verdict" in text else "All is done")
 
@@ -38,6 +38,8 @@ while line := sys.stdin.readline():
         say("From before")
     elif asked["method"] == "session/prompt":
         turn(asked["params"]["prompt"][0]["text"])
+        while sys.argv[1] == "again":
+            turn("")
         if sys.argv[1] == "die":
             sys.exit("out of luck")
         if sys.argv[1] == "error":

@@ -1,8 +1,10 @@
 """The `acp` and `cli` drivers, with scripts for programs. `make test-agents` runs real ones."""
 
 import json
+import shlex
 
 from holt.api import HoltError
+from tests.oneshot.base import bundle_bytes
 from tests.plugins.drivers.models import KEY, Refuse
 from tests.plugins.drivers.models.acp_agent import AGENT
 from tests.plugins.drivers.models.base import GOAL, AgentTest
@@ -33,11 +35,15 @@ class Acp(AgentTest):
         first = self.done(keys=keys, job={"conversation_path": saved})
         self.assertEqual((first.summary, first.cost_usd), ("All is done", 1))
         self.assertIn("Let me look.\nShell: work\n", self.log.read_text())
-        self.assertIn("| allow_once in /home/agent", self.transcript)
+        self.assertIn("| allow_once in /workspace", self.transcript)
         job = {"conversation_path": saved, "earlier_conversation": saved}
         second = self.done(keys=keys, job=job, start=first.payload)
         self.assertEqual((self.stored(self.result, "turns"), second.cost_usd), ("2", 1))
         self.assertNotIn("From before", self.transcript)
+
+    def test_it_is_stopped_once_it_says_that_the_budget_is_spent(self):
+        self.failed("spent", status="limited", keys=self.acp("again"), budget_usd=1.5)
+        self.assertLess(int(self.stored(self.result, "turns")), 1000)
 
     def test_only_end_turn_is_success(self):
         for ending, pattern in {
@@ -99,13 +105,27 @@ class Cli(AgentTest):
 
     def test_the_relay_sees_what_the_program_hides(self):
         self.failed("usage limit", Refuse(429), status="limited", keys=self.asker())
-        self.failed("HTTP 500", Refuse(500), keys=self.asker())
+        self.failed("refused the API key in MY_API_KEY", Refuse(401), keys=self.asker())
         del self.model.requests[:]
         self.failed(
             "overloaded", Refuse(529), status="limited", keys=self.asker(10**6, max_retries=2)
         )
         self.failed("spent", "Hi", status="limited", keys=self.asker(10**6), budget_usd=0.005)
         self.assertEqual(len(self.model.requests), 3 + 2)
+
+    def test_a_bundle_is_metered_too(self):
+        asker = ASKER.replace("MY_", "OPENAI_")
+        (path := self.scratch / "asker.tgz").write_bytes(
+            bundle_bytes(f"python3 -c {shlex.quote(asker)} m")
+        )
+        keys = self.asker(10**6, driver="bundle", bundle=str(path))
+        keys["environment"]["OPENAI_API_KEY"] = "$OPENAI_API_KEY"
+        outcome = self.failed("spent", "Hi", status="limited", keys=keys, budget_usd=0.005)
+        self.assertEqual(outcome.cost_usd, 0.008)
+        limit = Refuse(429, headers={"retry-after": "999"})
+        self.assertIn(
+            "resume_at_ms", self.failed("limit", limit, status="limited", keys=keys).details
+        )
 
     def test_mistakes_are_named_before_any_job(self):
         for title, keys in {

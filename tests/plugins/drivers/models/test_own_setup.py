@@ -73,7 +73,9 @@ class Contract:
 
         job = {"conversation_path": self.scratch / "next", "earlier_conversation": saved}
         again = Run("echo again > greeting.txt")
+        keys = {**keys, "instructions": "A new rule."}
         second = self.done(None, again, "Again", job=job, start=first.payload, keys=keys)
+        self.assertIn("A new rule.", self.last_request.text)
         self.assertIn("remember", self.last_request.tool_results[0])
         self.assertEqual((second.cost_usd, second.details["input_tokens"]), (first.cost_usd, 2000))
         self.assertGreater(second.cost_usd, 0)
