@@ -14,7 +14,7 @@ from tests.cluster.cluster import ROOT, started
 TOGETHER = (
     *("workflows.Workflows", "refusals.Refusals", "jobs.Pods", "contract.Kubernetes"),
     *("contract.DockerOverSsh", "contract.DockerOverTls", "jobs.RemoteDocker"),
-    *("contract.RootlessPodman", "contract.Podman"),
+    *("contract.RootlessPodman", "contract.Podman", "jobs.Podman"),
 )
 ALONE = ("workflows.LostMachines",)
 

@@ -8,6 +8,7 @@ from holt.jobs.process import Stop
 from tests.cluster import cluster, engines
 from tests.cluster.base import POD, WORK, ClusterTest, counting_bytes, settings
 from tests.cluster.cluster import needs_our_cluster
+from tests.cluster.rootless import OnPodman
 from tests.engine import BASE, labelled
 from tests.jobs.base import JobTest
 from tests.jobs.servers import serve
@@ -125,6 +126,13 @@ class Pods(OnAnotherMachine, ClusterTest):
         keys = {**POD, "image": "holt-busybox:local", "network": [f"localhost:{listed.port}"]}
         self.approve(check(fetch, **keys), **settings())
         self.assertEqual(len(listed.seen), 1)
+
+
+@needs_our_cluster
+class Podman(OnPodman, JobTest):
+    def setUp(self):
+        super().setUp()
+        self.env.update(engines.podman())
 
 
 @needs_our_cluster

@@ -1,10 +1,12 @@
-"""The contract and a warning on a rootless engine. `contract.py` runs this as its user."""
+"""The tests of a rootless engine. `contract.py` runs this as its user."""
 
 import unittest
 
 from holt.testing import SandboxContract
 from tests.engine import BASE
-from tests.support import HoltTest, check
+from tests.jobs.base import JobTest
+from tests.jobs.servers import serve
+from tests.support import check
 
 
 class Contract(SandboxContract, unittest.TestCase):
@@ -15,7 +17,17 @@ class Contract(SandboxContract, unittest.TestCase):
         return super()._run(*scripts, keys={"network": "none", **(keys or {})}, **options)
 
 
-class Limits(HoltTest):
+class OnPodman:
+    def test_a_listed_host_is_reached_through_the_forwarder(self):
+        listed = serve(self)
+        fetch = f"import urllib.request as it; it.urlopen('http://127.0.0.1:{listed.port}/')"
+        self.approve(
+            check(f'python3 -c "{fetch}"', image=BASE, network=[f"localhost:{listed.port}"])
+        )
+        self.assertEqual(len(listed.seen), 1)
+
+
+class Jobs(OnPodman, JobTest):
     def test_up_warns_of_a_memory_limit_that_would_be_ignored(self):
         self.team({"Tests": check("true", image=BASE, resources={"limits": {"memory": "64m"}})})
         self.assertIn("this engine ignores the memory limit of Tests", self.holt("up").stderr)

@@ -3,9 +3,10 @@
 import contextlib
 import hashlib
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
+from holt import plugins
 from holt.api import Agent, Capabilities, HoltError, Launch, Process, Sandbox, Session, Site
 from holt.durations import format_duration
 from holt.files import holt_home, private_folder, write_atomically
@@ -36,12 +37,8 @@ class Kubernetes(Sandbox):
         if agent.bid_script and agent.bid_image not in ("", agent.image):
             bidder = Agent(name=agent.name, image=agent.bid_image, timeout=agent.timeout)
             self._try(Launch(agent=bidder, argv=(), cwd="/", say=say))
-        if self._settings.waive_network_policy and not has_network:
-            say(f"Warning: {agent.name} may have the full network, as waive_network_policy allows")
-        if agent.resources.get("limits", {}).get("pids"):
-            say(f"Warning: the `pids` of {agent.name} has no effect; each node has its own limit")
-        if agent.build_context and not agents_scripts(agent, self._site.workspace):
-            say(f"{agent.name} runs in {agent.image} as it is; holt builds no image for a cluster")
+        for remark in self._remarks(agent):
+            say(remark)
         private_folder((note := self._digest_note(agent)).parent)
         write_atomically(note, pod.details["image_digest"].encode())
         return {"image": pod.details["image_digest"]}
@@ -67,6 +64,20 @@ class Kubernetes(Sandbox):
 
     def orphans(self) -> Mapping[str, Callable[[], None]]:
         return registry.orphans()
+
+    def _remarks(self, agent: Agent) -> Iterator[str]:
+        """Where an agent will not run as its user may think."""
+        name, settings = agent.name, self._settings
+        if settings.waive_network_policy and agent.network != "full":
+            yield f"Warning: {name} may have the full network, as waive_network_policy allows"
+        if agent.resources.get("limits", {}).get("pids"):
+            yield f"Warning: the `pids` of {name} has no effect; each node has its own limit"
+        if agent.build_context and not agents_scripts(agent, self._site.workspace):
+            yield f"{name} runs in {agent.image} as it is; holt builds no image for a cluster"
+        driver = plugins.load(plugins.DRIVERS, agent.driver)
+        is_sent = getattr(driver, "program", None) and not driver.needs_command
+        if is_sent and not settings.cache_claim and agent.options.get("program") != "image":
+            yield f"{name}'s program is sent for each job; see `cache_claim` and `program: image`"
 
     def _connect(self, launch: Launch, layout: Layout) -> Link:
         return self._start_pod(launch, layout)[1]
