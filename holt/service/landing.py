@@ -44,7 +44,7 @@ def land(
     ids = list(dict.fromkeys(service.board.workflow(it).id for it in prefixes))
     if onto:
         _require_branch(service, onto := onto.removeprefix("refs/heads/"))
-    refusals, cursor = steering.act_on_all(service, Action.LAND, ids, branch=onto)
+    refusals, cursor = steering.act_on_all(service, Action.LAND, [*_merged_before(service, ids), *ids], branch=onto)
     queued, obstacles = [it for it in ids if it not in refusals], dict[str, str]()
     follower = workflows.Follower(service, queued, cursor, on_event)
     while True:
@@ -76,6 +76,13 @@ def finish_ready(service: Service, found: Sequence[Workflow], obstacles: dict[st
                 steering.act_on_all(service, Action.LAND, [first.id])
                 return True
     return False
+
+
+def _merged_before(service: Service, ids: Sequence[str]) -> list[str]:
+    """The results that these build on and that were merged by hand, unknown to the queue."""
+    after = dict.fromkeys(each for it in ids for each in service.board._state(it).after)
+    earlier = [it for it in service.board._read_workflows(list(after)) if it.phase == "done"]
+    return [it.id for it in inbox.with_phases(service, earlier) if it.phase == "landed"]
 
 
 def _fast_forward(service: Service, state: WorkflowState) -> str:

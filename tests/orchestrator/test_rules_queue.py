@@ -127,6 +127,12 @@ class Queue(unittest.TestCase):
             (carried.role, carried.details), ("Model", {"carried_from_tree": "tree+goal"})
         )
         run.do("Gate", payload="no")
+        run.do("Coder", change=False)
+        run.do("Gate")
+        self.assertEqual(run.waiting_for(), [(HOST, "deliver")])
+        run.commit_on_main("more")
+        run.settle(only=[HOST])
+        run.do("Gate", payload="no")
         run.settle(only=["Coder", "Gate"])
         self.assertEqual(run.waiting_for(), [("Model", "review")])
 

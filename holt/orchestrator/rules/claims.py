@@ -92,8 +92,13 @@ def _next_phase(turn: Turn, claim: Claim) -> None:
 def _next_reviewers(turn: Turn, claim: Claim) -> list[str]:
     """The cheapest stage that has yet to run: scripts, then models, then people."""
     done = {*claim.granted_review_agents, *verdicts.left_to_parent(turn)}
+    work = turn.state.nodes[claim.artefact_id]
     if _is_candidate(turn, claim):
-        done |= verdicts.settled(turn, turn.state.nodes[claim.artefact_id].tree)
+        done |= verdicts.settled(turn, work.tree)
+    elif turn.state.landing and work.payload_commit == work.commit:
+        # A writer may stand by the tree that the queue sent back, and then the change is the same.
+        passed = verdicts.approvals(turn.state, work.tree)
+        done |= {role for role, job in passed.items() if "carried_from_tree" in job.details}
     stages = {
         role: turn.config.agents[role].review_stage
         for role in bidding.bidders(claim, "review")

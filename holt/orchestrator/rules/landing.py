@@ -176,7 +176,7 @@ def _carry_verdicts(turn: Turn, node: Node, passed: dict[str, JobRecord], tree: 
     for role, job in passed.items():
         agent = turn.config.agents.get(role)
         if agent and agent.review_stage >= MODEL_STAGE and node.tree != tree:
-            details = {**job.details, "carried_from_tree": tree}
+            details = {"carried_from_tree": tree, **job.details}
             verdicts.grant_approval(turn, role, node, f"approved as tree {tree[:12]}", details)
 
 
