@@ -10,6 +10,7 @@ from holt.blackboard.records import APPROVAL_REQUEST, Artefact, Claim, Workflow
 OBJECTION = "objection"  # the `job_id` of a Review that holt wrote itself
 WAS_RUNNING = "it was still running when it was exported"  # the reason of such a workflow
 CONFLICT = "accepted work conflicts"  # begins the reason of a workflow that `resume` cannot help
+QUEUE_HOLD = "landing"  # the key in `holds` of a wait in the merge queue
 ATTACHMENT = "attachment"  # the `job_id` of what was posted together with the goal
 
 

@@ -4,6 +4,7 @@ import contextlib
 import importlib
 import io
 import shlex
+import subprocess
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 
 _QUIT = ("quit", "exit")
 _HISTORY_LINES = 2000
+_MOST_NOTICES = 10
 
 
 class Shell:
@@ -26,6 +28,7 @@ class Shell:
         self._history = holt_home() / "history"
         self._readline: Any = None
         self._offers: list[str] = []
+        self._cursors: dict[str, str] = {}
 
     def run(self) -> int:
         """Piped input that runs out exits as its last command did, like a shell script."""
@@ -43,6 +46,9 @@ class Shell:
     def _run_all(self, lines: Iterator[str]) -> int:
         status = 0
         for line in lines:
+            if line.lstrip().startswith("!"):
+                status = _run_in_sh(line.lstrip()[1:], self._is_typed)
+                continue
             try:
                 words = _words(line)
             except ValueError as error:
@@ -76,11 +82,26 @@ class Shell:
         try:
             instance = context.instance_for(None)
             status = context.resolver.status(instance).lower()
+            if status == "running":
+                self._mention_news(instance.name)
             return f"holt ({instance.name}{'' if status == 'running' else f', {status}'})> "
         except (HoltError, OSError):
             return "holt> "
         finally:
             context._end_command()
+
+    def _mention_news(self, name: str) -> None:
+        from holt.blackboard.outages import OUTAGES
+        from holt.service import notices
+
+        with contextlib.suppress(*OUTAGES):  # the next prompt tries again
+            found, self._cursors[name] = notices.since(
+                self._app.context.service(), self._cursors.get(name)
+            )
+            for notice in found[-_MOST_NOTICES:]:
+                self._app.say(f"• {notice.message}")
+            if (more := len(found) - _MOST_NOTICES) > 0:
+                self._app.say(f"  and {more} before those; `status` lists them")
 
     def _start_editor(self) -> None:
         try:
@@ -114,6 +135,16 @@ class Shell:
             found = map(shlex.quote, [*completions(self._app, words, prefix), *own])
             self._offers = [word if word.endswith("/") else f"{word} " for word in found]
         return self._offers[index] if index < len(self._offers) else None
+
+
+def _run_in_sh(command: str, is_typed: bool) -> int:
+    """Run a `!` line. Piped commands keep their stdin to themselves."""
+    try:
+        return subprocess.call(command, shell=True, stdin=None if is_typed else subprocess.DEVNULL)
+    except KeyboardInterrupt:
+        return EXIT_INTERRUPTED
+    except ValueError:  # a NUL
+        return EXIT_USAGE
 
 
 def _words(line: str) -> list[str]:

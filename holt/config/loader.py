@@ -1,7 +1,8 @@
 """From a workspace's holt.yml to a `Config`, with every problem reported at once."""
 
+import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -54,7 +55,10 @@ def load_config(root: Path, warn: Callable[[str], object] = lambda message: None
         agents=team,
         sandbox=sandbox,
         sandboxes=sandboxes,
-        protect=top.get("protect", default_protect(team)),
+        protect=[
+            *top.get("protect", default_protect(team)),
+            *_scripts_in(root, top.get("notify", ())),
+        ],
         **top.get("orchestrator", {}),
         **_present(
             setup=top.get("setup"),
@@ -62,6 +66,7 @@ def load_config(root: Path, warn: Callable[[str], object] = lambda message: None
             setup_network=top.get("setup_network"),
             setup_logins=top.get("setup_logins"),
             judge=judge,
+            notify=top.get("notify"),
             copy=top.get("copy"),
             mounts=top.get("mounts"),
             commit_message=top.get("commit", {}).get("message"),
@@ -110,6 +115,13 @@ def _present(**fields: Any) -> dict[str, Any]:
 def default_protect(team: dict[str, Agent]) -> list[str]:
     folders = sorted({agent.build_context for agent in team.values()} - {"", "."})
     return ["/holt.yml", "/holt.yaml", "/.holt/", *(f"/{f}/" for f in folders), *_CI_CONFIGURATION]
+
+
+def _scripts_in(root: Path, command: Sequence[str]) -> list[str]:
+    """The project's files that a command on the host may run, which no agent may change."""
+    words = dict.fromkeys(re.findall(r"[\w./-]+", " ".join(command)))
+    files = (it for it in words if not it.startswith("/") and os.path.isfile(root / it))
+    return [f"/{os.path.normpath(it)}" for it in files]
 
 
 def _plugin_name(file: YamlFile, group: str, written: Any, at: KeyPath) -> str | None:

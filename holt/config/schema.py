@@ -117,6 +117,7 @@ TOP: dict[Any, Any] = {
     "protect": v.texts,
     "commit": {"message": v.one_of("writer", "goal"), "signoff": v.boolean},
     "verify": {"require": v.texts, "allowed_signers": v.relative_path},
+    "notify": v.command,
     "best_of": {"judge": v.text},
     "budget": {"usd": v.dollars, "minutes": v.number},
     "orchestrator": {

@@ -8,6 +8,7 @@ from holt.blackboard.daemon import connect_from_environment, through_outages
 from holt.errors import HoltError
 from holt.instances.instance import Instance
 from holt.pup.dispatcher import Dispatcher
+from holt.pup.notifier import Notifier
 
 LOG = logging.getLogger(__name__)
 
@@ -17,7 +18,8 @@ def main() -> int:
     ending = threading.Event()
     signal.signal(signal.SIGTERM, lambda *_: ending.set())
     try:
-        dispatcher = Dispatcher(Instance._load(os.environ["HOLT_INSTANCE_NAME"]), connection)
+        instance = Instance._load(os.environ["HOLT_INSTANCE_NAME"])
+        dispatcher, notifier = Dispatcher(instance, connection), Notifier(instance, connection)
         dispatcher.take_over()
     except HoltError as error:
         LOG.error("%s", error)
@@ -30,6 +32,7 @@ def main() -> int:
             ending.set()  # the supervisor starts a new pup
 
     threading.Thread(target=follow, daemon=True).start()
+    threading.Thread(target=notifier.run, daemon=True).start()
     ending.wait()
     dispatcher.stop()
     return 0

@@ -2,7 +2,7 @@
 
 import shlex
 
-from holt.blackboard.state import CONFLICT, JobKind, JobState, WorkflowState
+from holt.blackboard.state import CONFLICT, QUEUE_HOLD, JobKind, JobState, WorkflowState
 from holt.orchestrator.rules import stops
 from holt.service import steering
 from holt.service.base import Service
@@ -24,14 +24,14 @@ def next_steps(service: Service, state: WorkflowState) -> list[str]:
     if questions := steering.questions(service, workflow.id):
         replies = (steering.how_to_reply(service, it) for it in questions[:_MOST_CHILDREN])
         return [line.strip() for reply in replies for line in reply.splitlines()]
-    if workflow.phase == "blocked":
+    if state.is_blocked:
         earlier = service.board._read_workflows(state.after)
         return [f"holt status {service.hint(it.id)}" for it in earlier if it.state != "succeeded"]
-    if "landing" in state.holds:
+    if QUEUE_HOLD in state.holds:
         return [f"holt land {short}"]
     stopped = [it for it in state.children if it.state != "succeeded" and it.phase != "blocked"]
     parts = [service.board._state(it.id) for it in stopped[:_MOST_CHILDREN] if it.id]
-    ready = [f"holt land {service.hint(it.workflow.id)}" for it in parts if "landing" in it.holds]
+    ready = [f"holt land {service.hint(it.workflow.id)}" for it in parts if QUEUE_HOLD in it.holds]
     return ready or [
         _resume(short, [state, *parts]),
         *(line for it in (state, *parts) for line in _waivers(service, it)),

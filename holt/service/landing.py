@@ -44,7 +44,9 @@ def land(
     ids = list(dict.fromkeys(service.board.workflow(it).id for it in prefixes))
     if onto:
         _require_branch(service, onto := onto.removeprefix("refs/heads/"))
-    refusals, cursor = steering.act_on_all(service, Action.LAND, [*_merged_before(service, ids), *ids], branch=onto)
+    refusals, cursor = steering.act_on_all(
+        service, Action.LAND, [*_merged_before(service, ids), *ids], branch=onto
+    )
     queued, obstacles = [it for it in ids if it not in refusals], dict[str, str]()
     follower = workflows.Follower(service, queued, cursor, on_event)
     while True:

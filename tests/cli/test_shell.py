@@ -18,6 +18,15 @@ class Typed(TerminalTest):
         self.child.expect_exact(prompt)
         return self.child.before
 
+    def test_it_mentions_news_before_the_next_prompt_and_runs_sh(self):
+        self.up(TEAM_OF_ONE)
+        self.shell()
+        self.forage("nobody \x1b[2Jwants this", state="unclaimed")
+        screen = self.enter("!echo $((6 * 7)) | cat")
+        self.assertRegex(screen, r"42\s+• \w{8} \(nobody .*wants this\) unclaimed: no agent bid")
+        self.assertNotIn("\x1b[2J", screen)
+        self.assertNotIn("unclaimed", self.enter(""))
+
     def test_errors_and_interrupts_return_to_the_prompt(self):
         self.up(TEAM_OF_ONE)
         self.shell()
@@ -44,11 +53,16 @@ class Typed(TerminalTest):
 
     def test_one_connection_is_reused_and_is_never_stale(self):
         self.up(TEAM_OF_ONE)
-        self.shell()
         redis = self.board()._redis
+        others = {it["id"] for it in redis.client_list()}
+        self.shell()
 
         def connections():
-            return {it["id"] for it in redis.client_list() if it["cmd"] == "zcount"}
+            return {
+                it["id"]
+                for it in redis.client_list()
+                if it["id"] not in others and "b" not in it["flags"] and it["cmd"] == "xread"
+            }
 
         self.enter("hoard")
         first = connections()

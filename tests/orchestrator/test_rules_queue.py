@@ -157,7 +157,7 @@ class Queue(unittest.TestCase):
         )
         run.fast_forward("goal")
         run.settle()
-        self.assertEqual(phases(run), ["landed", "ready", "stuck"])
+        self.assertEqual(phases(run), ["landed", "ready", "blocked"])
 
     def test_one_that_is_cancelled_or_paused_holds_nobody_up(self):
         for stop in (

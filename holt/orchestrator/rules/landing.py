@@ -9,6 +9,7 @@ from typing import Any
 from holt.blackboard.messages import JobFinished
 from holt.blackboard.records import CODE_COMMIT, ORCHESTRATOR, Claim
 from holt.blackboard.state import (
+    QUEUE_HOLD,
     JobKind,
     JobRecord,
     JobState,
@@ -21,7 +22,6 @@ from holt.config.model import MODEL_STAGE
 from holt.orchestrator.rules import chains, claims, doubts, ending, leases, lineage, queue, verdicts
 from holt.orchestrator.rules.turn import Turn
 
-HOLD = "landing"
 _MARKERS = (
     "Your checkout holds the merge. Resolve each conflict so that both sides keep their purpose, "
     "and leave no conflict marker."
@@ -65,7 +65,9 @@ def _wait_for(turn: Turn, landing: Landing, earlier: WorkflowState) -> bool:
             "LandingFailed", f"it builds on {short}, which must land first", turn.state.workflow.id
         )
         return True
-    turn.hold(HOLD, f"it lands after {short}, which waits" * (earlier.workflow.state == "waiting"))
+    turn.hold(
+        QUEUE_HOLD, f"it lands after {short}, which waits" * (earlier.workflow.state == "waiting")
+    )
     return False
 
 
@@ -89,9 +91,12 @@ def _conclude(turn: Turn, landing: Landing, ahead: Turn | None) -> bool:
         queue.wake_followers(turn)
     if ahead:
         short = ahead.state.workflow.id[:8]
-        turn.hold(HOLD, f"it is queued behind {short}, which waits" * (HOLD in ahead.state.holds))
-    elif not (landing.final and HOLD in state.holds):
-        turn.hold(HOLD, "")
+        turn.hold(
+            QUEUE_HOLD,
+            f"it is queued behind {short}, which waits" * (QUEUE_HOLD in ahead.state.holds),
+        )
+    elif not (landing.final and QUEUE_HOLD in state.holds):
+        turn.hold(QUEUE_HOLD, "")
         _add_job(turn, landing, JobKind.PUSH, landing.commit, landing.final).onto = landing.onto
         return True
     return False
@@ -116,7 +121,7 @@ def _add_job(turn: Turn, landing: Landing, kind: JobKind, start: str, tip: str) 
 
 def _drop_try(turn: Turn, landing: Landing) -> bool:
     """Abandon the present try. Return whether there was one."""
-    turn.hold(HOLD, "")
+    turn.hold(QUEUE_HOLD, "")
     if not landing.job_id:
         return False
     reason, claim = "the merge queue tries again", _claim_of(turn, landing)
@@ -211,7 +216,9 @@ def on_pushed(turn: Turn, job: JobRecord, message: JobFinished) -> None:
         return
     landing.final = message.commit
     if place := message.details.get("checked_out_at"):
-        turn.hold(HOLD, f"it is ready to land, but {landing.branch} is checked out in {place}")
+        turn.hold(
+            QUEUE_HOLD, f"it is ready to land, but {landing.branch} is checked out in {place}"
+        )
         return
     for follower in queue.wake_followers(turn):
         if follower.ahead == landing.commit:  # it has been tried on what is now the tip

@@ -1,6 +1,6 @@
 """Where a workflow stands, as its `state` and its `phase` tell a person."""
 
-from holt.blackboard.state import JobKind, JobState, LandingStage, WorkflowState
+from holt.blackboard.state import QUEUE_HOLD, JobKind, JobState, LandingStage, WorkflowState
 from holt.orchestrator.rules.turn import Turn
 
 _PHASES = {JobKind.REVIEW: "reviewing", JobKind.PLAN: "planning", JobKind.JUDGE: "judging"}
@@ -9,20 +9,23 @@ _PHASES = {JobKind.REVIEW: "reviewing", JobKind.PLAN: "planning", JobKind.JUDGE:
 def update(turn: Turn) -> None:
     """Mark a workflow as `waiting` while nothing but a person can move it on, and set its phase."""
     state, workflow = turn.state, turn.state.workflow
+    before = workflow.state, workflow.reason
     if workflow.is_open:
         jobs = state.pending()
-        reasons = [
-            *(it.reason for it in jobs if it.state is JobState.WAITING),
-            *state.holds.values(),
-        ]
+        waits = (it.reason for it in jobs if it.state is JobState.WAITING)
         is_busy = any(job.is_open and job.kind is not JobKind.WAKE for job in jobs)
-        reason = "" if is_busy else "; ".join(dict.fromkeys(reasons))
-        if reason and (workflow.state, workflow.reason) != ("waiting", reason):
-            turn.emit("workflow_waiting", workflow_id=workflow.id, reason=reason)
-        elif not reason and workflow.state == "waiting":
-            turn.emit("workflow_resumed", workflow_id=workflow.id)
+        reason = "" if is_busy else "; ".join(dict.fromkeys([*waits, *state.holds.values()]))
         workflow.state, workflow.reason = "waiting" if reason else "running", reason
     workflow.phase = _phase_of(state)
+    if workflow.state == "waiting" and before != (workflow.state, workflow.reason):
+        turn.emit(
+            "workflow_waiting",
+            workflow_id=workflow.id,
+            reason=workflow.reason,
+            phase=workflow.phase,
+        )
+    elif (before[0], workflow.state) == ("waiting", "running"):
+        turn.emit("workflow_resumed", workflow_id=workflow.id)
 
 
 def _phase_of(state: WorkflowState) -> str:
@@ -36,8 +39,8 @@ def _phase_of(state: WorkflowState) -> str:
     if state.is_blocked:
         return "blocked"
     if workflow.state == "waiting":
-        if landing and landing.final:
-            return "ready"
+        if landing and QUEUE_HOLD in state.holds:
+            return "ready" if landing.final else "blocked"
         return "asking" if state.open_questions() else "stuck" if state.holds else "paused"
     if landing and landing.stage is LandingStage.QUEUED:
         return "landing"

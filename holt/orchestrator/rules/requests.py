@@ -4,14 +4,13 @@ from collections.abc import Callable
 
 from holt.blackboard.messages import Action, Request
 from holt.blackboard.records import USER
-from holt.blackboard.state import JobKind, Landing, LandingStage
+from holt.blackboard.state import QUEUE_HOLD, JobKind, Landing, LandingStage
 from holt.orchestrator.rules import (
     chains,
     children,
     claims,
     contests,
     ending,
-    landing,
     limits,
     lineage,
     people,
@@ -92,7 +91,7 @@ def _land(turn: Turn, request: Request) -> None:
         and entry.branch == branch
         and (workflow.is_open or entry.stage is LandingStage.LANDED)
     ):
-        turn.hold(landing.HOLD, "")
+        turn.hold(QUEUE_HOLD, "")
         return
     if not (workflow.is_open or (workflow.commit and (workflow.state == "succeeded" or entry))):
         raise Refused(f"it has no result: {workflow.reason}")
