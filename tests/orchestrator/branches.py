@@ -8,12 +8,12 @@ MARKERS = "markers"
 class WithBranches(Simulation):
     """`clashes` holds the pairs of changes that conflict. `moves` records what holt did to main."""
 
-    def __init__(self, config, **intent):
+    def __init__(self, config, *attachments, **intent):
         self.commits = {BASE: ("", frozenset())}
         self.branches = {"main": BASE}
         self.clashes, self.checked_out, self.passed = set(), set(), set()
         self.moves, self._made = [], {}
-        super().__init__(config, **intent)
+        super().__init__(config, *attachments, **intent)
 
     def commit(self, parent, changes):
         name = f"commit{next(self._numbers)}"

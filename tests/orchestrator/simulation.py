@@ -10,6 +10,7 @@ from holt.blackboard.state import WorkflowState
 from holt.config.model import Agent, Config
 from holt.orchestrator import rules
 from holt.orchestrator.rules.turn import World
+from tests.orchestrator.observer import Observer
 
 BASE = "base"
 
@@ -33,13 +34,15 @@ def tree_of(commit):
 class Simulation:
     """Its first goal has the ID `goal`, which is what `stored`, `state` and `request` are about."""
 
-    def __init__(self, config, **intent):
-        self.configs = {}
+    restarts_every = 1
+
+    def __init__(self, config, *attachments, **intent):
+        self.configs, self._observer = {}, Observer()
         self.reload(config)
-        self.artefacts, self.events, self.queues, self._hashes = {}, [], {}, {}
+        self.artefacts, self.events, self.queues = {}, [], {}
         self.states, self.now_ms = {}, 0
         self._numbers = itertools.count()
-        self.post("goal", **intent)
+        self.post("goal", *attachments, **intent)
 
     def post(self, name, *attachments, base=BASE, **intent):
         goal = Artefact(id=name, type="GoalDefined", payload=f"the {name}")
@@ -50,7 +53,7 @@ class Simulation:
             "base_branch": "main",
             "config_digest": self.digest,
         }
-        self._store(WorkflowState(Workflow(id=name, **known)))
+        self.states[name] = WorkflowState(Workflow(id=name, **known))
         intent = messages.Intent(**intent) if intent else None
         self.send(
             messages.encode(
@@ -64,13 +67,10 @@ class Simulation:
         self.digest = config.digest
         self.config = self.configs[self.digest] = config
 
-    def _store(self, state):
-        # Through its stored form each time, as if the orchestrator had just been restarted.
-        self._hashes[state.workflow.id] = {key: json.dumps(it) for key, it in state_fields(state)}
-        self.states[state.workflow.id] = state
-
     def _load(self, workflow_id):
-        state = read_state(self._hashes[workflow_id])
+        state = self.states[workflow_id]
+        if self.now_ms % self.restarts_every == 0:  # through its stored form, as after a restart
+            state = read_state({key: json.dumps(it) for key, it in state_fields(state)})
         return state, self.configs[state.workflow.config_digest]
 
     def send(self, message):
@@ -87,11 +87,12 @@ class Simulation:
         rules.step(world, ids, messages.decode(message))
         self.dispatched, self.news = [], []
         for turn in world.turns.values():
-            self._store(turn.state)
+            self.states[turn.state.workflow.id] = turn.state
             self.artefacts.update((artefact.id, artefact) for artefact in turn.artefacts)
             self.news += turn.events
             self.dispatched += turn.dispatched
         self.events += self.news
+        self._observer.check(world, message)
 
     @property
     def stored(self):

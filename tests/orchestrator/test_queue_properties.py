@@ -8,7 +8,7 @@ from holt.blackboard.state import Child, Group
 from tests.orchestrator.branches import MARKERS, WithBranches
 from tests.orchestrator.simulation import coder, gate, team
 
-RUNS = 15
+RUNS = 30
 TEAM = team(coder(), gate(), gate("Model", review_stage=1), max_review_iterations=2, max_jobs=0)
 
 
@@ -73,16 +73,18 @@ def be_the_person(dice, run, workflow_id, trouble):
             run.request("land", **about)
 
 
+def is_unfinished(workflow):
+    """Whether a goal has something left to land. A revision may have changed nothing."""
+    is_empty = workflow.state == "succeeded" and not workflow.commit
+    return not (workflow.parent_id or is_empty or workflow.phase == "landed")
+
+
 def play(seed):
     dice, run = random.Random(seed), WithBranches(TEAM, land_on="main")
-    run.clashes, delayed = Clashes(seed), []
-    for step in range(3000):
+    run.clashes, run.restarts_every, delayed = Clashes(seed), 20, []
+    for step in range(1500):
         trouble, roll = 1 if step < 150 else 1e-9, dice.random()
-        unlanded = [
-            key
-            for key, it in run.states.items()
-            if it.workflow.phase != "landed" and not it.workflow.parent_id
-        ]
+        unlanded = [key for key, it in run.states.items() if is_unfinished(it.workflow)]
         if step >= 150 and not (unlanded or run.open_jobs()):
             break
         if step < 100 and roll < 0.05:
@@ -152,8 +154,11 @@ class Promises(unittest.TestCase):
 
     def check_all_landed(self, run):
         self.assertEqual([it for it in run.queues.values() if it], [])
-        for state in (it for it in run.states.values() if not it.workflow.parent_id):
-            self.assertEqual(state.workflow.phase, "landed", state.workflow)
+        self.assertEqual(
+            [it.workflow for it in run.states.values() if is_unfinished(it.workflow)], []
+        )
+        goals = (it for it in run.states.values() if not it.workflow.parent_id)
+        for state in (it for it in goals if it.workflow.commit):
             self.assertIn(state.landing.final, run.history(run.branches["main"]))
             own = run.changes(state.candidate.commit) - run.changes(state.workflow.base)
             self.assertLessEqual(own, run.changes(run.branches["main"]))

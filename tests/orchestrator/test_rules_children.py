@@ -132,10 +132,11 @@ class Graphs(unittest.TestCase):
 
 class Planning(unittest.TestCase):
     def split(self, *agents, is_approved=False):
-        run = Family(team(coder(), *agents, max_review_iterations=1))
-        run.states.clear()
         request = Artefact(type="SplitRequest", payload="the goal")
-        run.post("goal", request, group=Group(branch="holt/goal", is_approved=is_approved))
+        group = Group(branch="holt/goal", is_approved=is_approved)
+        run = Family(team(coder(), *agents, max_review_iterations=1), request, group=group)
+        self.assertEqual({it.target_id for it in run.open_jobs()} - {request.id}, set())
+        self.assertIn("goal_accepted", dict(run.news))
         return run
 
     def test_the_bidder_plans_or_else_the_first_model(self):

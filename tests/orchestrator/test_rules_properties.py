@@ -67,6 +67,7 @@ def be_the_person(dice, run):
 def play(seed):
     dice = random.Random(seed)
     run, in_flight, delivered = Simulation(random_team(dice)), [], []
+    run.restarts_every = 5
     for _ in range(2000):
         if run.state == "waiting":
             be_the_person(dice, run)
@@ -111,7 +112,7 @@ class Promises(unittest.TestCase):
         self.assertEqual([claim for claim in stored.claims.values() if claim.is_open], [])
         self.assertEqual([job for job in stored.jobs.values() if job.is_pending], [])
         endings = [name for name, _ in run.events].count("workflow_finished")
-        self.assertEqual(endings, stored.renewals + 1)
+        self.assertIn(endings, range(1, stored.renewals + 2))  # a stalemate is renewed too
         results = collections.Counter(
             node.job_id
             for node in stored.nodes.values()

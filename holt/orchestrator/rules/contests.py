@@ -103,7 +103,6 @@ def _take(turn: Turn, winner: WorkflowState, why: str) -> None:
         ending.stop(other, f"contender {short} won")
     work = winner.nodes[candidate.tip_ids[-1]]
     node = children.take(turn, work.role, candidate.commit, candidate.tree, work.summary)
-    turn.state.workflow.base = winner.workflow.base
     for role, job in verdicts.approvals(winner, candidate.tree).items():
         verdicts.grant_approval(turn, role, node, f"approved in {short}", job.details)
     group.taken = winner.workflow.id
