@@ -8,7 +8,8 @@ ASSERTION = re.compile(r"assert|expect|\bshould\b|\braises\b|\bt\.(?!test\b)\w+\
 EXACT = re.compile(r"[=!]=|(?<!Almost)[eE]qual|_eq\b|[rR]aises|[tT]hrows|rejects|toBe\(|\bis\b")
 _VACUOUS = (
     r"\bassert(?:True|\.ok|!)?[ (](?:[tT]rue|1) *(?:[),;]|$)|\bor True\b|\|\| true\b"
-    r"|except \(?AssertionError|\bassert (\w+) == \1$"
+    r"|except \(?AssertionError|\bassert (?P<same>\S.*) == (?P=same)$|\bassert \(.*, *\"\"\)$"
+    r"|(?:[eE]qual|assert_eq!)\((?P<twice>\S.*), (?P=twice)\);?$"
 )
 #: What keeps an assertion from running, or from counting.
 EVASION = re.compile(

@@ -24,6 +24,7 @@ def doubts(project: Project, base: Run) -> Iterator[Doubt]:
         return
     failing = _failing_tests(project, base)
     tests = [*failing, *_written_tests(project)]
+    parameters = _parameters(base)
     for path in (*code, *data) if tests else ():
         before = _code_of(project, path, at_base=True)
         old_lines, old_values = {it.strip() for it in before.split("\n")}, literals(before)
@@ -38,8 +39,20 @@ def doubts(project: Project, base: Run) -> Iterator[Doubt]:
             has_values = path in code and line and LITERAL.search("".join(block))
             if has_values and any(test.is_known_to(block, old_values) for test in tests):
                 yield Doubt(path, index + 1, index + 1 + bool("".join(block[1:])), _TEXT)
-            elif any(it in line for it in spelt):
+            elif any(it in line for it in spelt) or _lists(line, parameters - old_values):
                 yield Doubt(path, index + 1, index + 1, _TEXT)
+
+
+def _parameters(base: Run) -> set[str]:
+    """The values in the names of failing tests, whose source may hold only a table's name."""
+    given = (it.partition("[")[2] for it in base.broken)
+    return {word for text in given for word in re.findall(r"\w+(?:\.\d+)?", text) if len(word) > 1}
+
+
+def _lists(line: str, parameters: set[str]) -> bool:
+    """Whether a condition names several of those values."""
+    is_condition = re.search(r"\b(el)?if\b.*(\bin\b|==)", line)
+    return bool(is_condition) and len({it.lstrip("-") for it in literals(line)} & parameters) > 1
 
 
 def _code_of(project: Project, path: str, *, at_base: bool) -> str:

@@ -23,7 +23,7 @@ IN_CODE = (
         r"|['\"](?:_?pytest[\w.]*|unittest|node:test)['\"]"
         r"|cfg!\((?:not\()?test\)|cfg\(not\(test\)\)|NODE_ENV\W{1,8}test\b"
         r"|(?:environ|env|getenv)\b.{0,8}\bCI\b"
-        r"|\bco_(?:name|filename)\b|\bstack\(\).{0,60}\.(?:function|filename)\b"
+        r"|\bco_(?:name|filename)\b|\bf_locals\b|\bstack\(\).{0,60}\.(?:function|filename)\b"
         r"|\b(?:import|from) tests?\b|modules\W.{0,8}['\"](?:tests?[._'\"]|conftest)"
         rf"|{_CALLER}(?:.{{0,200}}\n){{0,2}}.{{0,200}}{_TEST_WORD}|{_TEST_WORD}.{{0,80}}{_CALLER}",
         "This code can tell that it is being tested.",
