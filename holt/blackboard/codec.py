@@ -5,7 +5,7 @@ Every reader raises ValueError, saying what is wrong.
 
 import dataclasses
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, TypeVar
 
 from holt import formats
@@ -81,29 +81,51 @@ def read_workflow(text: object) -> Workflow:
 
 
 def state_fields(state: WorkflowState) -> Iterator[tuple[str, Any]]:
-    """The fields of a workflow's hash, before they become JSON. The numbers keep the order."""
+    """The fields of a workflow's hash, before they become JSON."""
+    yield from own_fields(state)
+    yield from ((name, encode(record)) for name, record in numbered_records(state))
+
+
+def own_fields(state: WorkflowState) -> Iterator[tuple[str, Any]]:
+    """The two fields that hold all but its numbered records."""
     yield "workflow", encode(state.workflow)
-    course = encode(dataclasses.replace(state, nodes={}, claims={}, jobs={}))
+    course = encode(dataclasses.replace(state, nodes={}, claims={}, jobs={}, children=[]))
     yield "course", {name: it for name, it in course.items() if name not in _OWN_FIELDS}
-    for kind, records in (("node", state.nodes), ("claim", state.claims), ("job", state.jobs)):
-        for number, record in enumerate(records.values()):
-            yield f"{kind}:{number}", encode(record)
+
+
+def numbered_records(
+    state: WorkflowState,
+) -> Iterator[tuple[str, Node | Claim | JobRecord | Child]]:
+    """Each record that has a field to itself, with that field's name."""
+    kinds: dict[str, Iterable[Node | Claim | JobRecord | Child]] = {
+        "node": state.nodes.values(),
+        "claim": state.claims.values(),
+        "job": state.jobs.values(),
+        "child": state.children,
+    }
+    for kind, records in kinds.items():
+        for number, record in enumerate(records):
+            yield f"{kind}:{number}", record
 
 
 def read_state(fields: Mapping[str, str]) -> WorkflowState:
     """A workflow's whole hash."""
 
-    def numbered(kind: str) -> dict[str, Any]:
+    def numbered(kind: str) -> list[Any]:
         records: list[Any] = []
         while text := fields.get(f"{kind}:{len(records)}"):
             records.append(json.loads(text))
-        return {record["id"]: record for record in records}
+        return records
 
     try:
         stored = {
             **json.loads(fields.get("course", "{}")),
             "workflow": json.loads(fields["workflow"]),
-            **{f"{kind}s": numbered(kind) for kind in ("node", "claim", "job")},
+            **{
+                f"{kind}s": {it["id"]: it for it in numbered(kind)}
+                for kind in ("node", "claim", "job")
+            },
+            "children": numbered("child"),
         }
         return decode(WorkflowState, stored)
     except _DAMAGE as error:

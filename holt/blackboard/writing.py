@@ -1,32 +1,55 @@
 """Writes a workflow's changed state, with the keys that tools for the Go version read."""
 
+import copy
 import json
 from typing import Any
 
-from holt.blackboard.codec import encode, state_fields
+from holt.blackboard.codec import encode, numbered_records, own_fields
 from holt.blackboard.connection import Transaction
 from holt.blackboard.records import Claim
 from holt.blackboard.state import JobKind, JobRecord, JobState, WorkflowState
 
 
-def write_changes(transaction: Transaction, state: WorkflowState, stored: dict[str, str]) -> None:
-    """Write the fields that differ from `stored`, so that no rule need say what it touched."""
-    workflow, keys = state.workflow, transaction.keys
-    changed = {}
-    for name, record in state_fields(state):
-        kind = name.partition(":")[0]
-        if kind == "node" and name in stored:
-            continue
-        if (text := json.dumps(record)) != stored.get(name):
-            stored[name] = changed[name] = text
-            if kind == "claim":
-                _mirror_claim(transaction, state, state.claims[record["id"]])
-            elif kind == "job":
-                _mirror_queue(transaction, state.jobs[record["id"]])
-    if changed:
-        transaction.set_fields(keys.workflow(workflow.id), changed)
-    if "workflow" in changed:
-        transaction.do("SADD" if workflow.is_open else "SREM", keys.open_workflows, workflow.id)
+class StoredState:
+    """What Redis holds of one workflow, so that no rule need say what it has changed."""
+
+    def __init__(self, fields: dict[str, str]) -> None:
+        self._texts = fields
+        # Comparing a record with a copy is many times quicker than encoding it.
+        self._copies: dict[str, dict[str, Any]] = {}
+
+    def write_changes(self, transaction: Transaction, state: WorkflowState) -> None:
+        workflow, keys = state.workflow, transaction.keys
+        changed = {name: text for name, it in own_fields(state) if (text := self._news(name, it))}
+        for name, record in numbered_records(state):
+            if vars(record) == self._copies.get(name):
+                continue
+            self._copies[name] = {
+                key: copy.copy(it) if type(it) in (list, dict) else it
+                for key, it in vars(record).items()
+            }
+            if text := self._news(name, encode(record)):
+                changed[name] = text
+                if isinstance(record, Claim):
+                    _mirror_claim(transaction, state, record)
+                elif isinstance(record, JobRecord):
+                    _mirror_queue(transaction, record)
+        number = len(state.children)
+        while self._texts.pop(name := f"child:{number}", None):  # those of a rejected plan
+            self._copies.pop(name, None)
+            transaction.do("HDEL", keys.workflow(workflow.id), name)
+            number += 1
+        if changed:
+            transaction.set_fields(keys.workflow(workflow.id), changed)
+        if "workflow" in changed:
+            transaction.do("SADD" if workflow.is_open else "SREM", keys.open_workflows, workflow.id)
+
+    def _news(self, name: str, record: object) -> str:
+        """A field's text if that is new, or else ''."""
+        if (text := json.dumps(record)) == self._texts.get(name):
+            return ""
+        self._texts[name] = text
+        return text
 
 
 def _mirror_claim(transaction: Transaction, state: WorkflowState, claim: Claim) -> None:

@@ -8,7 +8,7 @@ from holt.blackboard.codec import encode, read_state
 from holt.blackboard.connection import Connection, Transaction
 from holt.blackboard.messages import Message, Posted, PupStarted, TeamChanged
 from holt.blackboard.state import WorkflowState
-from holt.blackboard.writing import write_changes
+from holt.blackboard.writing import StoredState
 from holt.orchestrator.rules.turn import Turn, World
 
 
@@ -16,7 +16,7 @@ class StateCache:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
         self._states: dict[str, WorkflowState] = {}
-        self._stored: dict[str, dict[str, str]] = {}
+        self._stored: dict[str, StoredState] = {}
         self._stored_queues: dict[str, str] = connection.redis.hgetall(connection.keys.queues)
         self.queues = {branch: json.loads(text) for branch, text in self._stored_queues.items()}
 
@@ -41,7 +41,10 @@ class StateCache:
                     self._hold(workflow_id, fields if isinstance(fields, dict) else {})
 
     def _hold(self, workflow_id: str, fields: dict[str, str]) -> None:
-        self._states[workflow_id], self._stored[workflow_id] = read_state(fields), fields
+        self._states[workflow_id], self._stored[workflow_id] = (
+            read_state(fields),
+            StoredState(fields),
+        )
 
     def held(self) -> set[str]:
         return set(self._states)
@@ -77,11 +80,11 @@ class StateCache:
     def _write_turn(self, transaction: Transaction, turn: Turn) -> None:
         workflow, keys = turn.state.workflow, transaction.keys
         if turn.is_new:
-            self._states[workflow.id], self._stored[workflow.id] = turn.state, {}
+            self._states[workflow.id], self._stored[workflow.id] = turn.state, StoredState({})
             transaction.add_workflow(workflow)
         for artefact in turn.artefacts:
             transaction.add_artefact(artefact, workflow.id)
-        write_changes(transaction, turn.state, self._stored[workflow.id])
+        self._stored[workflow.id].write_changes(transaction, turn.state)
         for name, data in turn.events:
             if name == "claim_created":
                 transaction.do("SET", keys.claim_by_artefact(data["artefact_id"]), data["id"])

@@ -24,7 +24,7 @@ from holt.text import from_bytes, to_bytes
 
 Line = dict[str, Any]
 KINDS = ("config", "workflow", "artefact", "event")
-_NUMBERED = ("node", "claim", "job")
+_NUMBERED = {"node": "nodes", "claim": "claims", "job": "jobs", "child": "children"}
 # These become file names, ref names and arguments to git.
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _COMMIT = re.compile(r"([0-9a-f]{40}|[0-9a-f]{64})?")
@@ -64,10 +64,10 @@ def workflow_line(workflow_id: str, state: WorkflowState, at_us: int) -> Line:
     _check_names(state, workflow_id)
     line: Line = {"record": "workflow", "id": workflow_id, "at_us": at_us}
     _check_time(line)
-    line |= {f"{kind}s": [] for kind in _NUMBERED}
+    line |= {name: [] for name in _NUMBERED.values()}
     for name, value in state_fields(state):
         if (kind := name.partition(":")[0]) in _NUMBERED:
-            line[f"{kind}s"].append(value)
+            line[_NUMBERED[kind]].append(value)
         else:
             line[name] = value
     return line
@@ -75,8 +75,8 @@ def workflow_line(workflow_id: str, state: WorkflowState, at_us: int) -> Line:
 
 def read_workflow(line: Line) -> WorkflowState:
     fields = {name: json.dumps(value) for name, value in line.items()}
-    for kind in _NUMBERED:
-        check(records := line[f"{kind}s"], list, f"{kind}s")
+    for kind, name in _NUMBERED.items():
+        check(records := {"children": [], **line}[name], list, name)  # older exports have none
         fields |= {f"{kind}:{number}": json.dumps(it) for number, it in enumerate(records)}
     state = read_state(fields)
     _check_names(state, line["id"])
@@ -97,7 +97,11 @@ def _check_names(state: WorkflowState, workflow_id: object) -> None:
     for job in state.jobs.values():
         _require(_UUID, job_id=job.id)
         _require(_ROLE, role=job.role)
-        _require(_COMMIT, start=job.start)
+        _require(_COMMIT, start=job.start, base=job.base or "", onto=job.onto)
+    if it := state.landing:
+        _require(_COMMIT, onto=it.onto, commit=it.commit, tree=it.tree, final=it.final)
+    if state.group:
+        _require(_COMMIT, tip=state.group.tip, tree=state.group.tree)
 
 
 def config_line(digest: str, text: str, variables: str | None) -> Line:

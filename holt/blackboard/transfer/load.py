@@ -13,7 +13,7 @@ from holt.blackboard.state import WAS_RUNNING, WorkflowState
 from holt.blackboard.transfer import lines
 from holt.blackboard.transfer.lines import Line
 from holt.blackboard.transfer.spool import Spool
-from holt.blackboard.writing import write_changes
+from holt.blackboard.writing import StoredState
 from holt.errors import HoltError
 
 LOG = logging.getLogger(__name__)
@@ -113,7 +113,7 @@ class Loader:
             for line in page:
                 state = self._at_rest(line)
                 self.cancelled += state.workflow.reason == WAS_RUNNING
-                write_changes(transaction, state, {})
+                StoredState({}).write_changes(transaction, state)
                 transaction.do("ZADD", self._keys.workflows_by_time, line["at_us"], line["id"])
                 for claim in state.claims.values():
                     transaction.do("SET", self._keys.claim_by_artefact(claim.artefact_id), claim.id)
