@@ -22,7 +22,8 @@ if command -v script >/dev/null; then
     SHELL=/bin/sh script -qc "$noting_status" /dev/null
     read -r status <"$HOLT_STATUS"; exit "${status:-1}"
 fi
-printf 'holt: a terminal needs python3 or script in the sandbox. Pipe commands in.\\r\\n' >&2
+printf '%s\\r\\n' 'holt: a terminal needs python3 or script in the sandbox. To do without:' \\
+    '  cat | holt enter ID -- sh -i' >&2
 exit 127
 """
 _SPAWN = """import os, pty, sys

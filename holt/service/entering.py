@@ -55,7 +55,7 @@ def enter(
         env={"HOLT_INSTANCE_NAME": service.instance.name},
         purpose="visit",
     )
-    service.say(f"In {agent.name}'s sandbox, at {commit[:8]}. Changes are thrown away.")
+    service.say(f"In the sandbox of {agent.name}, at {commit[:8]}. Changes are thrown away.")
     if agent.driver == "check" and not command:
         is_script = len(agent.command) == 3 and agent.command[0] == "sh"
         service.say(f"It runs: {agent.command[2] if is_script else shlex.join(agent.command)}")

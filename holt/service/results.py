@@ -32,8 +32,10 @@ def diff(service: Service, prefix: str, form: str = "binary") -> bytes:
     named = [state.nodes[artefact_id]] if artefact_id in state.nodes else []
     asked = [question for _, question in state.open_questions()]
     commit = next((node.commit for node in (*named, *asked) if node.commit), "")
-    if not (commit or state.workflow.commit) and (job := unfinished.running_writer(service, state)):
-        return _diff_of_job(service, state, job, form)
+    if not (commit or state.workflow.commit) and (
+        writer := unfinished.running_writer(service, state)
+    ):
+        return _diff_of_job(service, *writer, form)
     if not (commit or state.workflow.commit) and state.contender:  # one that lost to the gates
         commit = next((it.commit for it in reversed(state.nodes.values()) if it.wrote), "")
     workflow = state.workflow

@@ -1,15 +1,19 @@
 """`tell`, `logs --full`, `diff` of a running job and `enter`, on real instances."""
 
 import os
+import re
+import shutil
 import signal
 import subprocess
 import sys
 import threading
+import unittest
 
 import pexpect
 
 from tests.engine import BASE, needs_docker
 from tests.plugins.drivers.models import Hang, Run, use_models
+from tests.plugins.drivers.models.acp_agent import AGENT
 from tests.support import HOLT, HoltTest, check, writer
 
 SECRET = "tok-9f8e7d6c5b4a39281706"
@@ -71,6 +75,32 @@ class Steering(HoltTest):
         self.assertIn("+draft", ended)
         self.fails("workflow 'ffff' not found", "tell", "ffff", "hello")
 
+    def test_a_contest_passes_a_message_on_and_names_its_writers(self):
+        waits, _, mounts = self.gate()
+        coder = writer(
+            f"echo $HOLT_CONTENDER > n; echo ready$HOLT_CONTENDER >&2; {waits}", max_concurrent=2
+        )
+        self.up({"Coder": coder}, mounts=mounts)
+        self.holt("forage", "--best-of", "2", "Number it")
+        self.await_log("ready1")
+        self.await_log("ready2")
+        self.assertEqual(self.json("tell", "last", "Hurry")["agents"], "Coder")
+        jobs = re.findall(r"holt diff (\w+)", self.fails("2 agents are writing", "diff", "last"))
+        self.assertEqual({self.holt("diff", it).stdout[-3:] for it in jobs}, {"+1\n", "+2\n"})
+
+    def test_an_answer_continues_the_writers_conversation_and_the_reviewer_has_none(self):
+        acp = {"driver": "acp", "command": ["python3", "-c", AGENT, "end_turn"], "conversation_folder": "sessions"}  # fmt: skip
+        reviewer = {**acp, "bids": {"CodeCommit": "review"}}
+        self.up({"Coder": {**acp, **CODER, "args": ["curious"]}, "Reviewer": reviewer})
+        workflow = self.forage(state="waiting")["workflow_id"]
+        self.assertEqual(self.json("tell", workflow, "Use Decimal")["way"], "next_job")
+        self.holt("answer", workflow, "That one")
+        result = self.json("wait", workflow)
+        self.assertEqual((self.show(result, "turns"), result["cost_usd"]), ("2", 3))
+        reviewed = self.holt("logs", "--full", "Reviewer").stdout
+        self.assertIn("Use Decimal", reviewed)
+        self.assertNotIn("continuing", reviewed)
+
     def test_a_job_is_billed_even_if_the_pup_is_killed(self):
         model, asked = use_models(self), threading.Event()
         model.script(Run("echo hello > greeting"), lambda _: asked.set() or Hang())
@@ -83,10 +113,10 @@ class Steering(HoltTest):
 
 
 class Entering(HoltTest):
-    def failed_workflow(self, setup="echo built > product", **keys):
+    def failed_workflow(self, setup="echo built > product", mounts=(), **keys):
         gate = check("false", network="none", environment={"WHO": "gate"}, **keys)
         agents = {"Coder": writer("date +%N > new"), "Tests": gate}
-        self.up(agents, setup=setup, orchestrator={"max_review_iterations": 1})
+        self.up(agents, setup=setup, mounts=list(mounts), orchestrator={"max_review_iterations": 1})
         self.start()
         self.holt("wait", "last", status=None)
 
@@ -128,6 +158,13 @@ class Entering(HoltTest):
         done = self.enter(stdin="ls new\n")
         self.assertEqual((done.stdout, done.returncode), ("new\n", 0), done.stderr)
         self.assertIn("cannot build", done.stderr)
+
+    @unittest.skipUnless(shutil.which("script"), "no script")
+    def test_with_no_python_script_makes_the_terminal(self):
+        self.project.write({"../tools/bin/python3": "#!/bin/sh\nexit 127"})
+        self.failed_workflow(mounts=[str(self.scratch / "tools")])
+        self.assertEqual(self.enter("--", "python3").returncode, 127)
+        self.in_a_terminal()
 
     @needs_docker
     def test_in_docker_with_python(self):

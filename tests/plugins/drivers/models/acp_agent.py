@@ -24,6 +24,8 @@ def turn(text):
     output = {"type": "content", "content": {"type": "text", "text": f"{answer} in {os.getcwd()}"}}
     update("tool_call_update", toolCallId=t, status="completed", content=[output])
     update("usage_update", used=1, size=9, cost={"amount": len(open(kept).read()), "currency": "USD"})
+    if sys.argv[2:] == ["curious"] and len(open(kept).read()) == 1:
+        return say("QUESTION: Which?")
     say('{"summary": "Fine.", "findings": []}' if "# Your verdict" in text else "All is done")
 
 print("a banner, and no message")
