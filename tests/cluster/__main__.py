@@ -35,7 +35,7 @@ def run_all(words):
             it for it in names if not words or any(word.lower() in it.lower() for word in words)
         ]
 
-    with ThreadPoolExecutor(3) as pool:
+    with ThreadPoolExecutor(4) as pool:
         results = list(pool.map(passes, chosen(TOGETHER)))
     results += map(passes, chosen(ALONE))
     return 0 if results and all(results) else 1

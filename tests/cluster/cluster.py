@@ -120,13 +120,14 @@ def enforcing(namespace):
         for line in watch.stdout:
             if len(words := line.split()) == 2 and tuple(words) not in cut_off:
                 cut_off.add(tuple(words))
-                on(words[0], "nft", f"add element ip enforcer pods {{ {words[1]} }}")
+                on(words[0], "nft", f"add element ip {name} pods {{ {words[1]} }}")
 
+    name = namespace.name  # a table of its own, since tests run side by side
     chains = (
         f"chain {hook} {{ type filter hook {hook} priority -10; ip saddr @pods drop; }};"
         for hook in ("forward", "input")
     )
-    table = f"table ip enforcer {{ set pods {{ type ipv4_addr; }}; {' '.join(chains)} }}"
+    table = f"table ip {name} {{ set pods {{ type ipv4_addr; }}; {' '.join(chains)} }}"
     cut_off, nodes = set(), ("node1", "node2")
     for node in nodes:
         on(node, "nft", table)
@@ -146,4 +147,4 @@ def enforcing(namespace):
             watch.kill()
             thread.join()
             for node in nodes:
-                on(node, "nft", "delete table ip enforcer")
+                on(node, "nft", f"delete table ip {name}")

@@ -101,6 +101,18 @@ class Pods(OnAnotherMachine, ClusterTest):
         self.assertIn("the job's pod reached its deadline", result.outcome.summary)
         self.assertEqual(result.outage, "")
 
+    def test_a_gate_whose_pod_is_deleted_gives_no_verdict(self):
+        self.prepares, self.log = False, self.scratch / "none"
+
+        def delete_it():
+            self.eventually(lambda: self.log.exists() and "passed\n" in self.log.read_text())
+            self.namespace.kubectl("delete", "pods", "--all", "--wait=false")
+
+        threading.Thread(target=delete_it).start()
+        result = self.run_job(check("trap 'exit 0' TERM; echo passed; sleep 999 & wait", **POD))
+        self.assertEqual(result.outcome.status, "failed")
+        self.assertIn("was deleted", result.outage)
+
     def test_a_job_waits_for_a_node_and_can_be_stopped_meanwhile(self):
         self.prepares, self.log, stop = False, self.scratch / "none", Stop()
 
