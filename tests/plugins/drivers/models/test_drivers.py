@@ -230,7 +230,7 @@ class Codex(Contract, AgentTest):
 
     def test_what_is_past_its_own_limit_is_in_a_file(self):
         self.done(
-            Run("tail -c 9 /holon/input/prompts/user.md"),
+            Run("grep -o 'THE END' /holon/input/prompts/user.md"),
             "Read it",
             goal="word " * 250_000 + "THE END",
             target=None,

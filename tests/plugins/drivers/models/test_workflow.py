@@ -9,6 +9,7 @@ class Team(HoltTest):
         model = use_models(self)
         model.script(Run("echo helo > greeting"), "Greet")
         model.script(
+            None,  # the rework continues the conversation, which has had one step
             Run("sed -i s/helo/hello/ greeting"),
             "Add a greeting\n\nIt says hello.",
             when="misspelt: helo",
