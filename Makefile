@@ -52,7 +52,7 @@ projects:
 
 # `make bench ONLY="startup jobs"` runs some of the groups.
 bench:
-	@scripts/bootstrap run
+	@scripts/bootstrap test
 	@$(VENV)/bin/python -m benchmarks $(ONLY)
 
 clean:

@@ -12,6 +12,7 @@ from benchmarks import (
     scale,
     setup,
     startup,
+    ui,
 )
 
 GROUPS = {
@@ -24,6 +25,7 @@ GROUPS = {
         landing,
         setup,
         scale,
+        ui,
         footprint,
         cluster,
     )

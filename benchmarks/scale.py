@@ -34,8 +34,8 @@ _ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 def measure() -> Iterator[Row]:
     with contextlib.closing(Bench()) as small, contextlib.closing(Bench()) as large:
-        _populate(small, SMALL)
-        _populate(large, LARGE)
+        populate(small, SMALL // (_WORKERS + 1))
+        populate(large, LARGE // (_WORKERS + 1))
         for work, rounds, action in (
             ("`forage --watch`", 11, lambda it: it.run(HOLT, "forage", "--watch", "-g", "hi")),
             ("`status`", 11, lambda it: it.run(HOLT, "status")),
@@ -50,11 +50,11 @@ def measure() -> Iterator[Row]:
             yield _streamed(large, command)
 
 
-def _populate(bench: Bench, artefact_count: int) -> None:
+def populate(bench: Bench, workflow_count: int, workers: int = _WORKERS) -> None:
     """Run one real workflow, then store copies of all that it wrote, under new IDs."""
     worker = {**TRIVIAL, "command": ["sh", "-c", f"read -r _; {NOTE}"]}
     with bench.entered():
-        team = {f"Agent{n}": {**worker, "bids": {"GoalDefined": "claim"}} for n in range(_WORKERS)}
+        team = {f"Agent{n}": {**worker, "bids": {"GoalDefined": "claim"}} for n in range(workers)}
         board = bench.start(team)
         redis, keys = board._redis, board._keys
         bench.holt("forage", "--wait", "--goal", "A goal of an ordinary length, for the record")
@@ -62,7 +62,7 @@ def _populate(bench: Bench, artefact_count: int) -> None:
         ids = sorted(set(_ID.findall(template)))
         template = _ID.sub(lambda found: f"%({ids.index(found[0])})s", template.replace("%", "%%"))
         transaction = board._connection.transaction()
-        for copy in range(1, artefact_count // (_WORKERS + 1)):
+        for copy in range(1, workflow_count):
             for command in json.loads(template % {str(n): new_id() for n in range(len(ids))}):
                 if command[0] == "ZADD" and command[2] > 1e12:
                     command[2] -= copy * 1_000_000  # each a second older than the last
@@ -70,7 +70,7 @@ def _populate(bench: Bench, artefact_count: int) -> None:
             if copy % 100 == 0:
                 transaction.commit()
         transaction.commit()
-        assert redis.zcard(keys.artefacts_by_time) == artefact_count
+        assert redis.zcard(keys.artefacts_by_time) == workflow_count * (workers + 1)
         wait_until(lambda: not redis.info("persistence")["aof_rewrite_in_progress"], 600)
         bench.holt("down")
         bench.start({"Idle": {**TRIVIAL, "bids": {"Nothing": "claim"}}})

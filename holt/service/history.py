@@ -1,6 +1,7 @@
 """The record as a whole: its artefacts and its events, through filters."""
 
 import fnmatch
+import functools
 import itertools
 import time
 from collections.abc import Iterable, Iterator
@@ -67,6 +68,13 @@ def events(service: Service, filters: Filters, now: str, until_end: bool) -> Ite
             nodes = board._state(event.workflow_id).nodes.values()
             if not filters.picks_artefacts or any(filters.matches(n.type, n.role) for n in nodes):
                 return
+
+
+def next_events(service: Service, cursor: str, timeout: float) -> tuple[str, list[Event]]:
+    """The events after a cursor, as soon as there are any or time is up, and the next cursor."""
+    board = service.board
+    read = functools.partial(board._events_after, cursor, int(timeout * 1000))
+    return board._connection.outages.outlast(read)[:2]
 
 
 def _position(cursor: str) -> list[int]:

@@ -67,3 +67,8 @@ def tell(service: Service, prefix: str, text: str) -> Told:
             "See whether the instance is degraded:\n  holt list",
         ) from None
     return Told(message.id, workflow.id, [Delivery(*each) for each in reached])
+
+
+def messages(service: Service, workflow_id: str) -> list[str]:
+    """What people have told a workflow's agents, oldest first."""
+    return [it.payload for it in user_messages.read(service.board, [workflow_id])]

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from holt.service.records import JobRecord, JobState, Node, WorkflowState
+from holt.service.records import CODE_COMMIT, JobRecord, JobState, Node, WorkflowState
 from holt_plugins.report.words import name_of
 from holt_plugins.views.event_lines import DOING
 
@@ -74,7 +74,8 @@ def outcome_of(state: WorkflowState, job: JobRecord) -> tuple[str, str]:
         return job.state, "bad" if job.state is JobState.FAILED else "wait"
     words = {"good": "approved", "bad": "rejected", "wait": "asked"}
     made = "failed" if job.state is JobState.FAILED else words.get(tone_of(result))
-    return made or name_of(result), tone_of(result)
+    what = f"v{result.version}" if result.type == CODE_COMMIT else name_of(result)
+    return made or f"made {what}", tone_of(result)
 
 
 @dataclass(frozen=True)

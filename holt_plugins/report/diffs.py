@@ -1,5 +1,6 @@
 """A patch as files and numbered lines, with the code highlighted and each doubt at its lines."""
 
+import functools
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -98,6 +99,7 @@ def _lines(texts: list[str], lexer: Lexer) -> Iterator[Line]:
             yield Line(kind, Markup.escape(text))
 
 
+@functools.lru_cache(256)
 def _lexer_for(path: str) -> Lexer:
     try:
         lexer: Lexer = get_lexer_for_filename(path, stripnl=False)
@@ -106,6 +108,7 @@ def _lexer_for(path: str) -> Lexer:
     return lexer
 
 
+@functools.lru_cache(20_000)  # versions of a change share most of their lines
 def _code(text: str, lexer: Lexer) -> Markup:
     if len(text) > _LONGEST_HIGHLIGHTED or isinstance(lexer, TextLexer):
         return Markup.escape(text)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from holt.service import contests, inbox, logs, results, transcripts, workflows
+from holt.service import contests, inbox, logs, results, telling, transcripts, workflows
 from holt.service.base import Service
 from holt.service.records import JobRecord, Spend, now_ms, remarks, spend_of
 from holt_plugins.report import charts
@@ -35,6 +35,10 @@ class Story:
         self.seconds = max((self.workflow.ended_at_ms or now_ms()) - began_ms, 0) / 1000
         self.goal = workflows.texts(service, [workflow_id]).get(workflow_id, "")
         self.warnings = workflows.warnings(self.state)
+        self.messages = telling.messages(service, workflow_id)
+        # A graph under way, or a result being revised, has a commit that is not the outcome.
+        is_final = self.workflow.state == "succeeded" or self.workflow.phase in ("landing", "ready")
+        self.has_result = bool(self.workflow.commit) and is_final
         self.bars = charts.timeline(self.family, now_ms())
         self.graph = charts.graph(self.state)
         self.spend: list[Spend] = spend_of(*self.family)
@@ -63,7 +67,7 @@ class Story:
     @cached_property
     def receipt(self) -> dict[str, Any] | None:
         """What the result's receipt claims, with a sentence for all that fell short of a pass."""
-        if not (receipt := results.receipt(self._service, self.workflow)):
+        if not (self.has_result and (receipt := results.receipt(self._service, self.workflow))):
             return None
         claims = receipt["predicate"]
         return {**claims, "remarks": [it for gate in claims["gates"] for it in remarks(gate)]}

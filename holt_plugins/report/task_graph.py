@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from holt.service.records import Child
 
-BOX_WIDTH, BOX_HEIGHT = 224, 84
-_COLUMN, _ROW = BOX_WIDTH + 44, BOX_HEIGHT + 12
+BOX_WIDTH, BOX_HEIGHT = 190, 84
+_COLUMN, _ROW = BOX_WIDTH + 36, BOX_HEIGHT + 12
 
 
 @dataclass(frozen=True)

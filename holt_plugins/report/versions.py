@@ -8,21 +8,12 @@ from functools import cached_property
 from holt.api import HoltError, Workflow
 from holt.service import results, workflows
 from holt.service.base import Service
-from holt.service.records import (
-    APPROVAL_REQUEST,
-    TASK_CONTEXT,
-    JobKind,
-    Node,
-    WorkflowState,
-    verdict_of,
-)
+from holt.service.records import APPROVAL_REQUEST, TASK_CONTEXT, JobKind, Node, WorkflowState
 from holt_plugins.report.diffs import Doubt, FileDiff, changed_paths, file_diffs
+from holt_plugins.report.verdicts import Verdict, verdict
 from holt_plugins.report.words import plain
 
 LONGEST_PART = 200_000
-_WORDS = {"passed": "approved", "waived": "was waived", "not_applicable": "does not apply"}
-_TONES = {"passed": "good", "rejected": "bad", "waived": "wait", "not_applicable": "idle"}
-_LISTS = {"flaky": "Flaky tests", "known_failures": "Known failures"}
 _ROUTINE = (TASK_CONTEXT, "SplitRequest", "JudgeRequest", "Change")
 
 
@@ -58,16 +49,6 @@ class Change:
 
 
 @dataclass(frozen=True)
-class Verdict:
-    node: Node
-    word: str
-    tone: str
-    notes: list[str]
-    feedback: str
-    doubts: list[Doubt]
-
-
-@dataclass(frozen=True)
 class Version:
     """An artefact, with what it changed and what was said of it."""
 
@@ -84,7 +65,11 @@ def versions(service: Service, state: WorkflowState) -> Iterator[Version]:
     shown = set[str]()
     for node in nodes:
         reviews = (it for it in nodes if it.structural_type == "Review")
-        verdicts = [_verdict(state, it, texts) for it in reviews if it.sources[:1] == [node.id]]
+        verdicts = [
+            verdict(state, it, texts.get(it.id, ""))
+            for it in reviews
+            if it.sources[:1] == [node.id]
+        ]
         has_diff = bool(node.wrote or (node.payload_commit and node.differs_from_base))
         if node.type == APPROVAL_REQUEST:  # whatever a person is asked to approve must be shown
             has_diff = bool(node.commit) and node.commit not in shown
@@ -110,22 +95,6 @@ def _as_seen_by(state: WorkflowState, node: Node) -> Workflow:
     ]
     bases += [it.onto for it in [state.landing] if it and it.commit == node.commit]
     return dataclasses.replace(state.workflow, base=bases[0]) if bases else state.workflow
-
-
-def _verdict(state: WorkflowState, review: Node, texts: dict[str, str]) -> Verdict:
-    details = job.details if (job := state.jobs.get(review.job_id)) else {}
-    verdict = verdict_of(review.approves, details)
-    feedback = "" if review.approves else texts.get(review.id, "")
-    summary = plain(review.summary)
-    notes = [summary] * bool(summary and summary not in (*_WORDS.values(), "done", "rejected"))
-    notes = [it for it in notes if it not in feedback]
-    notes += [f"{name}: {', '.join(details[it])}" for it, name in _LISTS.items() if details.get(it)]
-    if settler := details.get("doubts_settled_by"):
-        notes.append(f"Its doubts were settled by {settler}.")
-    doubts: list[Doubt] = [{**it, "gate": review.role} for it in details.get("doubts", ())]
-    tone = "wait" if doubts and review.approves and not settler else _TONES[verdict]
-    word = "asked for changes" if review.role == "user" and not review.approves else ""
-    return Verdict(review, word or _WORDS.get(verdict, verdict), tone, notes, feedback, doubts)
 
 
 def _cut(text: str) -> str:

@@ -14,7 +14,6 @@ _NAMES = {
     "GoalDefined": "Goal",
     "SplitRequest": "Request for tasks",
     "JudgeRequest": "Request for a judgement",
-    "UserMessage": "Message",
 }
 _KEYS = {"exit_code": "exit status", "stdout": "output", "stderr": "error output"}
 _TONES = {"succeeded": "good", "failed": "bad", "running": "work", "waiting": "wait"}
@@ -76,10 +75,12 @@ def _lines(value: Any) -> Iterator[str]:
     if isinstance(value, dict):
         for key, item in value.items():
             name, lines = _KEYS.get(key, key.replace("_", " ")), list(_lines(item))
-            if len(lines) == 1:
+            if len(lines) == 1 and not lines[0].startswith("- "):
                 yield f"{name}: {lines[0]}"
             elif lines:
                 yield from (f"{name}:", *(f"  {line}" for line in lines))
+    elif isinstance(value, list) and all(isinstance(it, str) and it.isidentifier() for it in value):
+        yield from [", ".join(value)] * bool(value)
     elif isinstance(value, list):
         for item in value:
             yield from (("  " if n else "- ") + line for n, line in enumerate(_lines(item)))

@@ -106,7 +106,7 @@ class Report(HoltTest):
         boxes = re.findall(
             r'<foreignObject x="(\d+)".*?<b>(\w+)</b><span class="chip">(\w+)', page, re.S
         )
-        self.assertEqual(boxes, [("0", "lexer", "landed"), ("268", "parser", "landed")])
+        self.assertEqual(boxes, [("0", "lexer", "landed"), ("226", "parser", "landed")])
 
         page = self.page(self.forage("either", "--best-of", "2"))
         cards = re.findall(r"<article.*?</article>", page, re.S)
