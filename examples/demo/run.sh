@@ -59,7 +59,10 @@ mkdir "$scratch/project" && cd "$scratch/project"
 cp "$here"/project/*.py .
 echo __pycache__/ >.gitignore
 git init --quiet
+goal="Fix median for an even count of numbers"
 if [ "${AGENT:-}" = local ]; then
+    # Told only of the even case, so small a model tends to break the odd one.
+    goal="Fix median: if the count is even, return the mean of the two middle numbers, else the middle one"
     host=${MODEL_URL#*://}
     team "$here/../local/agent" "command: [python3, /app/agent.py, stats.py]" \
         "environment: {MODEL_URL: '$MODEL_URL', MODEL: '${MODEL:-local}'}" "network: ['${host%%/*}']"
@@ -76,7 +79,6 @@ git -c user.name=Demo -c user.email=demo@example.invalid -c commit.gpgSign=false
 
 show holt up
 holt up >/dev/null
-goal="Fix median for an even count of numbers"
 show "holt forage --wait --goal \"$goal\""
 branch=$(holt forage --wait --goal "$goal" -f value -c branch)
 show holt diff "${branch#holt/}"

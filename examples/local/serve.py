@@ -40,7 +40,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model", nargs="?", help=f"a name, folder or .gguf file; else {MODEL}")
     parser.add_argument("--port", type=int, default=0)
-    parser.add_argument("--threads", type=int, default=os.cpu_count())
+    parser.add_argument("--threads", type=int, default=max((os.cpu_count() or 1) // 2, 1))
     asked = parser.parse_args()
     params = xllamacpp.CommonParams()
     params.model.path = str(gguf_of(asked.model or MODEL))
