@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from holt_plugins.forge.matching import Match, Matcher
+from holt_plugins.forge.matching import Match, match
 from holt_plugins.forge.plan import Section
 from holt_plugins.forge.specialists import ENRICHMENT, GENERALIST, ORACLE, Specialist
 
@@ -13,20 +13,19 @@ from holt_plugins.forge.specialists import ENRICHMENT, GENERALIST, ORACLE, Speci
 class Limits:
     """How many matches become tasks.
 
-    A match needs a score of `threshold`, and `share_of_best` of the best one's evidence. Where none
-    has, the best guess is taken if it scores `guess_threshold`.
+    A match needs a score of `threshold`. Where none has, the best guess is taken if it scores
+    `guess_threshold`, and otherwise the section is left alone.
     """
 
     threshold: float = 0.3
-    guess_threshold: float = 0.1
+    guess_threshold: float = 0.22
     max_per_section: int = 3
     max_total: int = 8
-    share_of_best: float = 0.5
     exhaustive: bool = False
 
 
 EXHAUSTIVE = Limits(
-    threshold=0.15, max_per_section=5, max_total=12, share_of_best=0.2, exhaustive=True
+    threshold=0.15, guess_threshold=0.1, max_per_section=5, max_total=12, exhaustive=True
 )
 
 
@@ -69,35 +68,27 @@ def assign(
         for name, specialist in specialists.items()
         if limits.exhaustive or specialist.tier == ENRICHMENT
     }
-    matcher = Matcher(eligible.values())
     candidates, unmatched = [], []
-    for section in sections:
-        matches = _worth_asking(matcher.matches(section), limits)
+    for section, scored in zip(sections, match(sections, eligible.values()), strict=True):
+        matches = worth_asking(scored, limits)
         if not matches and GENERALIST in eligible:
             matches = [Match(eligible[GENERALIST], 0)]
         if not matches:
             unmatched.append(section)
-        candidates += [Assignment(section, match) for match in matches]
-    candidates.sort(key=lambda it: -it.match.evidence)
+        candidates += [Assignment(section, it) for it in matches]
+    candidates.sort(key=lambda it: -it.match.score)
     if ORACLE in eligible:
         _add_second_opinion(candidates, eligible[ORACLE], limits)
     chosen = sorted(candidates[: limits.max_total], key=lambda it: it.section.line)
     return Selection(chosen, len(candidates) - len(chosen), unmatched)
 
 
-def _worth_asking(matches: Sequence[Match], limits: Limits) -> list[Match]:
-    if not matches or matches[0].score < limits.guess_threshold:
-        return []
-    # A user's few topics cannot gather as much evidence as a built-in vocabulary does.
-    bar = matches[0].evidence * limits.share_of_best
-    strong = [
-        match
-        for match in matches
-        if match.score >= limits.threshold
-        and (match.evidence >= bar or match.is_in_title or match.specialist.is_custom)
-    ]
-    strong.sort(key=lambda match: not match.specialist.is_custom)
-    return (strong or [matches[0]])[: limits.max_per_section]
+def worth_asking(matches: Sequence[Match], limits: Limits) -> list[Match]:
+    """Those of a section's ranked matches that deserve a task, the user's own specialists first."""
+    strong = [it for it in matches if it.score >= limits.threshold]
+    strong.sort(key=lambda it: not it.specialist.is_custom)
+    guess = [it for it in matches[:1] if it.score >= limits.guess_threshold]
+    return (strong or guess)[: limits.max_per_section]
 
 
 def _add_second_opinion(ranked: list[Assignment], oracle: Specialist, limits: Limits) -> None:
@@ -107,6 +98,6 @@ def _add_second_opinion(ranked: list[Assignment], oracle: Specialist, limits: Li
     taken = Counter(it.section.line for it in ranked)
     for at, best in enumerate(ranked):
         if taken[best.section.line] < limits.max_per_section:
-            second = Match(oracle, best.match.evidence, best.match.words)
+            second = Match(oracle, best.match.score, best.match.words)
             ranked.insert(at + 1, Assignment(best.section, second))
             return

@@ -63,7 +63,7 @@ class Enrichment:
             self._prepare(batch, staff, agents, last_moment)
             echoes, citations = brief.read_echoes(root), Citations(batch)
             files = {"plan.md": self._plan.text_of(), **echoes}
-            for name in sorted(self.pending, key=lambda name: -self._tasks[name].match.evidence):
+            for name in sorted(self.pending, key=lambda name: -self._tasks[name].match.score):
                 agent = agents[self._tasks[name].specialist.name]
                 goal = brief.goal(self._plan, self._tasks[name], has_echoes=bool(echoes))
                 task = Task(

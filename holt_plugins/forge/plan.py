@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import re
 import unicodedata
+from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -30,7 +31,7 @@ class Section:
 
     `lines` index `Plan.lines`; `line` is where it starts in the file, counted from 1. `slug` is
     safe as a file name, and unique in the plan. `prose` and `code` are what a reader sees under the
-    title.
+    title. `parent` is the title of the heading above it, and `subheadings` are those within it.
     """
 
     title: str
@@ -39,6 +40,8 @@ class Section:
     lines: range
     prose: str
     code: str
+    parent: str
+    subheadings: str
 
 
 class _Heading(NamedTuple):
@@ -128,10 +131,18 @@ def _sections(name: str, lines: Sequence[str], numbers: Sequence[int]) -> Iterat
     if len(introduction.split()) >= (_LONG_INTRODUCTION if cuts else 1):
         cuts.insert(0, opening._replace(token=0))
     slugs: Counter[str] = Counter()
+    deepest = max((cut.level for cut in cuts), default=0)
+    places = [heading.token for heading in headings]
+    parent = "" if opening.level == 0 else opening.title
     for heading, following in zip(cuts, [*cuts, end][1:], strict=True):
         prose, code = _content(tokens[heading.token : following.token], heading)
         title = first_line(readable(heading.title), 200) or "(untitled)"
         slugs[slug := _slug(title)] += 1
+        within = headings[
+            bisect_right(places, heading.token) : bisect_left(places, following.token)
+        ]
+        if heading.level < deepest:
+            parent = heading.title
         yield Section(
             title=title,
             slug=slug if slugs[slug] == 1 else f"{slug}_{slugs[slug]}",
@@ -139,6 +150,8 @@ def _sections(name: str, lines: Sequence[str], numbers: Sequence[int]) -> Iterat
             lines=range(heading.line, following.line),
             prose=prose,
             code=code,
+            parent=parent,
+            subheadings=". ".join(it.title for it in within),
         )
 
 

@@ -142,4 +142,5 @@ def _specialists(file: YamlFile, written: Any) -> dict[str, Specialist]:
 def _changed(specialist: Specialist, keys: Mapping[str, Any]) -> Specialist:
     terms = {kind: [*keys.get(kind, ()), *specialist.terms.get(kind, ())] for kind in TERM_KINDS}
     given = {name: keys[name] for name in ("perspective", "tier", "agent") if name in keys}
-    return dataclasses.replace(specialist, terms=terms, **given)
+    added = frozenset(term for kind in TERM_KINDS for term in keys.get(kind, ()))
+    return dataclasses.replace(specialist, terms=terms, added=added, **given)

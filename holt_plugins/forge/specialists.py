@@ -18,12 +18,14 @@ GENERALIST = "practice"
 class Specialist:
     """A point of view on a plan.
 
-    `terms` has its words and phrases by kind. `agent` is empty for the usual agent.
+    `terms` has its words and phrases by kind, and `added` those that the user gave. `agent` is
+    empty for the usual agent.
     """
 
     name: str
     perspective: str
     terms: Mapping[str, list[str]] = field(default_factory=dict)
+    added: frozenset[str] = frozenset()
     tier: str = ENRICHMENT
     agent: str = ""
     is_custom: bool = False

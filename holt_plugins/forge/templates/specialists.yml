@@ -1,5 +1,6 @@
 # The built-in specialists. Terms are separated by commas, and match in any inflection unless
-# they start with `=`, which allows only a plural. The longest phrase wins.
+# they start with `=`, which allows only a plural. The longest phrase wins. weights.json is fitted
+# to these lists: docs/forge.md says how to fit it again.
 #
 #   topics    name the subject beyond doubt
 #   related   usually mean it
@@ -20,14 +21,16 @@ security:
     refresh token, mfa, 2fa, bcrypt, argon2, hmac, seccomp, selinux, apparmor, redact,
     denial of service, supply chain, exfiltrate, kms, cipher, brute force, key rotation, owasp,
     kerberos, ldap, active directory, pki, x509, buffer overflow, man in the middle, replay attack,
-    side channel, zero trust, =authorize, =authorized
+    side channel, zero trust, =authorize, =authorized, aes, rsa, ecdsa, pgp, gpg, jwks, pkce, idp,
+    identity provider, sbom, signing key, secret key, secure, row level security, unprivileged
   related: >-
     secret, permission, certificate, sandbox, exploit, sanitize, sanitise, trust, sensitive, login,
     audit, cors, csp, firewall, allowlist, whitelist, confidential, harden, revoke, impersonate,
     non root, compromise, abuse, service account, public key, personal data, iam, bearer, captcha,
     =identity, memory safety, unsound, soundness, keychain, vault, nonce, checksum database,
     admission control, pod security, network policy, user namespace, root user, rootless,
-    signature verification
+    signature verification, sudo, denylist, scrub, obfuscate, superuser, access right, passphrase,
+    entropy
   hints: >-
     token, isolation, cookie, =signed, signing, compliance, bypass, =admin, escalate, consent,
     forbid, unsafe, protect, restrict, deny, policy, grant
@@ -51,7 +54,8 @@ performance:
     footprint, load test, cold start, startup time, build time, response time, fast path, lazy load,
     =utilisation, =inlined, load balance, compile time, execution time, time consuming,
     memory pressure, memory leak, slowness, scale up, scale out, jitter, ns op, =throttling,
-    =batching, code size, stack size, heap size, disk io, network traffic, memory overhead
+    =batching, code size, stack size, heap size, disk io, network traffic, memory overhead,
+    pushdown, push down, page weight, page size, cost model, expensive operation
   hints: >-
     fast, cost, memory, batch, scale, ms, ns, heap, reduce, compress, buffer, pool, lazy, mb, gb,
     kb, io, linear, tune, measure, workload, large, improve, traffic, capacity, quickly, peak
@@ -67,19 +71,27 @@ architecture:
     dependency injection, circular dependency, data flow, control flow diagram, event driven,
     sequence diagram, abstraction layer, package structure, project structure, module structure,
     directory structure, component interaction, =hexagonal, bounded context, service boundary,
-    pluggable, event sourcing, cqrs, =layering
+    pluggable, event sourcing, cqrs, =layering, =architectural, architecture diagram,
+    component diagram, god object, extension point, service layer, layer of indirection,
+    code organization, repository structure, folder structure
   related: >-
     =abstraction, =responsibility, =responsible, boundary, refactor, plugin, =adapter, orchestrator,
     =coordinator, state machine, =extensibility, =extensible, topology, diagram, pub sub,
     message bus, message queue, broker, encapsulate, delegate, middleware, sidecar, control plane,
     source of truth, stateless, centralized, restructure, mermaid, facade, =internals, =composition,
     modularity, tightly coupled, loosely coupled, new component, new module, new service,
-    entry point, =ownership, =coordination, =layer, =layered
+    entry point, =ownership, =coordination, =layer, =layered, separate service, separate process,
+    separate module, separate package, standalone, in process, =indirection, flowchart, subgraph,
+    spi, =executor, =dispatcher, =coupled, depend directly, business logic, building block, talk to,
+    =centralize, reusable, shared library, new class, base class, process flow, high level overview,
+    design decision, =decomposition
   hints: >-
     component, module, service, =dependency, =structure, =engine, pipeline, =controller, =manager,
     scheduler, worker, separate, interact, communicate, lifecycle, flow, framework, backend,
     runtime, system, integrate, dispatch, core, subscribe, split, consist, workflow, role, owner,
-    own, host, process, stage, phase, actor, unified, internal
+    own, host, process, stage, phase, actor, unified, internal, provider, processor, proxy, server,
+    central, mechanism, connector, registry, extend, reuse, logic, move, wrapper, upstream,
+    downstream, hierarchy
   headings: component, =structure, module, layout
 
 testing:
@@ -90,7 +102,9 @@ testing:
     unit test, integration test, e2e, end to end test, test plan, test case, test suite,
     test coverage, code coverage, regression test, smoke test, =testing, testability, tdd, fuzz,
     flaky, flake, pytest, jest, junit, playwright, cypress, selenium, testcontainers, qa,
-    property based, conformance test, test harness, acceptance test, golden file, go test
+    property based, conformance test, test harness, acceptance test, golden file, go test,
+    test strategy, test runner, vitest, mocha, qunit, unittest, rspec, line coverage,
+    branch coverage, cargo test, snapshot test, contract test
   related: >-
     test, mock, fixture, coverage, stub, fake, assert, acceptance criteria, chaos, testdata,
     evaluation, eval, corpus, test data, test run, manual verification, dry run
@@ -109,13 +123,15 @@ data:
     backfill, orm, ddl, denormalize, data integrity, storage engine, storage format, on disk,
     file format, data format, column family, alter table, create table, etl, parquet,
     data warehouse, key value store, data layout, datastore, data store, secondary index,
-    =compaction, sst, lsm
+    =compaction, sst, lsm, database schema, schema evolution, clickhouse, elasticsearch, alembic,
+    prisma
   related: >-
     schema, storage, persist, column, serialize, serialise, deserialize, retention, =db, redis,
     data structure, encoding, decode, mvcc, wal, ttl, shard, dataset, blob, key value, kv, =stored,
     row, index, backup, s3, etcd, uuid, csv, =entity, transaction, =record, data type, data loss,
     history table, new table, binary format, representation, data file, write batch, key range,
-    log entry, raft log, bloom filter, b tree, nullable, unique constraint, query plan
+    log entry, raft log, bloom filter, b tree, nullable, unique constraint, query plan, reindex,
+    upsert, =persistence, seed data, materialized view
   hints: >-
     data, table, store, query, migration, key, metadata, snapshot, disk, hash, timestamp, byte,
     partition, field, json, format, volume, insert, scan, prefix, immutable, write, read, file,
@@ -167,7 +183,8 @@ reliability:
     unhealthy, malformed, interrupt, downtime, rate limit, error message, =errors, throw,
     error code, catch up, mismatch, invariant, give up, abnormal, safeguard, data corruption,
     unrecoverable, fail closed, fail open, at least once, exactly once, node failure,
-    leader election, lost update, watchdog, go wrong
+    leader election, lost update, watchdog, go wrong, =exception, unhandled, go down, replay,
+    checkpoint, on failure
   hints: >-
     fail, error, exception, =lost, lose, invalid, risk, mitigate, replica, =consistency, abort,
     resume, cleanup, leak, unexpected, guarantee, missing, deadline, detect, leader, raft, safe,
@@ -182,15 +199,20 @@ concurrency:
     multithreaded, multi threaded, lock free, critical section, compare and swap, happens before,
     memory ordering, memory model, synchronization primitive, isolation level, linearizable,
     optimistic lock, pessimistic lock, distributed lock, toctou, rwlock, spinlock, =atomicity,
-    lock contention, thread pool, write conflict, =concurrency
+    lock contention, thread pool, write conflict, =concurrency, =parallelism, multithread,
+    single threaded, worker thread, skip locked, read write lock, lock ordering, acquire lock,
+    hold lock, shared state, shared mutable, sendable, actor isolation, async await, task pool,
+    threadpool, wait group, condition variable, concurrent access, concurrent write,
+    concurrent request, concurrent update, racy, snapshot isolation
   related: >-
     race, thread, lock, atomic, goroutine, coroutine, parallel, =contention, async, asynchronous,
     await, =synchronize, starvation, preempt, interleave, simultaneous, reentrant, event loop,
     latch, cas, =concurrent, =concurrently, =synchronization, =synchronized, at the same time,
-    mutual exclusion
+    mutual exclusion, =parallelize, =parallelization, main thread, background thread, non blocking,
+    tokio, asyncio, =sequentially, out of order, =cancellation, unlock
   hints: >-
     channel, queue, worker, blocking, conflict, barrier, lease, sync, wait, acquire, cancel,
-    ordering
+    ordering, spawn, overlap, task, executor, order
 
 operations:
   perspective: >-
@@ -203,17 +225,23 @@ operations:
     =operational, troubleshoot, downgrade, version skew, dockerfile, docker compose, github actions,
     =logging, log level, structured log, rolling update, rolling upgrade, release process, systemd,
     production readiness, autoscaling, incident, cluster admin, cluster operator, container image,
-    docker image
+    docker image, continuous deployment, continuous integration, continuous delivery, ci pipeline,
+    ci job, ci workflow, release schedule, release cadence, release channel, distributed tracing,
+    error tracking, log aggregation, pagerduty, jaeger, statsd, jenkins, dependabot, argocd,
+    upgrade path, zero downtime, post mortem, postmortem, redeploy
   related: >-
     metric, rollback, roll back, upgrade, docker, =production, infrastructure, install, provision,
     =staging, =tracing, administrator, =liveness, =readiness, ci, =ops, =logs, kubectl, =packaging,
     =graduation, cron, dashboard, load balancer, nginx, aws, gcp, diagnose, makefile, =alert,
     =monitor, =monitored, log message, log file, log line, release workflow, release cycle,
-    cluster upgrade, homebrew, resource limit
+    cluster upgrade, homebrew, resource limit, =logger, sentry, puppet, lts, backport, end of life,
+    installer, self hosted, =hosting, dns, cdn, kustomize, build system, build script, env var,
+    =instrumentation, sysadmin
   hints: >-
     release, container, cluster, kubernetes, log, =operator, environment, image, enable, disable,
     configuration, pod, node, debug, beta, alpha, ga, host, port, cloud, build, daemon, startup,
-    mount, maintenance, registry, setup, publish
+    mount, maintenance, registry, setup, publish, migrate, machine, instance, automate, notify,
+    infra
   headings: =operations, release, setup, environment, distribution
 
 frontend:
@@ -225,13 +253,14 @@ frontend:
     =accessibility, a11y, aria, wcag, screen reader, browser, modal, dropdown, tooltip, sidebar,
     navbar, viewport, tailwind, redux, ssr, hydration, re render, rerender, dark mode, wireframe,
     mockup, responsive design, use state, use effect, set state, class component,
-    function component, server component, client component, stylesheet, figma, web page, spinner
+    function component, server component, client component, stylesheet, figma, web page, spinner,
+    jquery, htmx, pwa, design system, landing page, single page app, typography
   related: >-
     render, html, button, ux, click, widget, =animation, screen, scroll, keyboard, dialog, =props,
     div, user experience, theme, font, icon, menu, mobile, javascript, unmount, =suspense, toast,
     hover, checkbox, webpack, vite, i18n, =navigation, web app, =accessible, =animated,
     event handler, child component, parent component, component tree, react native, devtools,
-    form field, empty state, loading state
+    form field, empty state, loading state, drag and drop, =panel, popover, =banner, admin interface
   hints: >-
     page, component, layout, form, view, display, style, color, colour, tab, visual, web, hook,
     focus, children
@@ -243,10 +272,13 @@ documentation:
   topics: >-
     =documentation, readme, tutorial, changelog, release note, docstring, doc comment, user guide,
     migration guide, how we teach, teach, rustdoc, godoc, javadoc, sphinx, mkdocs, man page,
-    quickstart, quick start, getting started, api reference, undocumented, style guide
+    quickstart, quick start, getting started, api reference, undocumented, style guide, update docs,
+    update the docs, user manual, api docs, docs site, contributing guide, contributor guide,
+    upgrade guide, docusaurus, readthedocs
   related: >-
     =documented, =documenting, =doc, faq, glossary, onboarding, help text, blog post, wiki,
-    newcomer, beginner, educate, =docs
+    newcomer, beginner, educate, =docs, =announcement, how to guide, learning curve, handbook,
+    cookbook, walkthrough, be documented, changelog entry
   hints: guide, =document, explain, learn, terminology, reader, book, comment, website
   headings: doc
 

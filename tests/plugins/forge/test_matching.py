@@ -4,8 +4,10 @@ import dataclasses
 import unittest
 
 from holt_plugins.forge.assignment import EXHAUSTIVE, Limits, assign
+from holt_plugins.forge.matching import match
 from holt_plugins.forge.plan import Plan
-from holt_plugins.forge.specialists import ORACLE, Specialist, built_in
+from holt_plugins.forge.scoring import fitted_weights
+from holt_plugins.forge.specialists import ENRICHMENT, ORACLE, Specialist, built_in
 
 TEAM = {name: specialist for name, specialist in built_in().items() if name != ORACLE}
 STRONG = "## Threats\n\nAn attacker with stolen credentials must not pass authentication.\n"
@@ -18,6 +20,12 @@ def selection(text, limits=Limits(), team=TEAM):  # noqa: B008 - frozen
 
 def names(*args, **options):
     return [it.specialist.name for it in selection(*args, **options).chosen]
+
+
+def score(text, name):
+    """For the last section."""
+    *_, last = match(Plan("plan.md", text.encode()).sections, TEAM.values())
+    return next(it.score for it in last if it.specialist.name == name)
 
 
 class Matching(unittest.TestCase):
@@ -49,13 +57,51 @@ class Matching(unittest.TestCase):
         self.assertEqual(names("## Step\n\nA data race.\n", EXHAUSTIVE), ["concurrency"])
 
     def test_the_words_that_earned_a_match_are_named_with_the_title_first(self):
-        match = selection("## Latency\n\nIt has `cacheMisses` and benchmarks.\n").chosen[0].match
-        self.assertEqual(match.words, ("latency", "cache misses", "benchmarks"))
+        found = selection("## Latency\n\nIt has `cacheMisses` and benchmarks.\n").chosen[0].match
+        self.assertEqual(found.words, ("latency", "cache misses", "benchmarks"))
 
     def test_the_best_guess_stands_in_for_a_strong_match(self):
         (guess,) = selection(WEAK).chosen
         self.assertEqual(guess.specialist.name, "operations")
         self.assertLess(guess.match.score, Limits().threshold)
+
+    def test_a_section_with_no_subject_is_left_alone(self):
+        for text in (
+            "## Timeline\n\nWe expect to start in March, and will name an owner for each phase.\n",
+            "## Open questions\n\nShould the team meet weekly? Who writes down the results?\n",
+            "## Status\n\nAccepted. This version replaces the earlier proposal.\n",
+        ):
+            with self.subTest(text):
+                self.assertEqual((names(text), len(selection(text).unmatched)), ([], 1))
+
+    def test_the_rest_of_the_plan_tips_a_doubtful_section(self):
+        doubtful = "## Step\n\nThe token is checked against the policy.\n"
+        other = "## Speed\n\nThe benchmark shows less latency and more throughput.\n"
+        self.assertGreater(
+            score(STRONG * 3 + doubtful, "security"), score(other * 3 + doubtful, "security") + 0.1
+        )
+
+    def test_a_term_counts_for_more_in_a_subheading(self):
+        text = "## Step\n\n{}Deadlocks\n\nWe look at each in turn.\n"
+        self.assertGreater(*(score(text.format(mark), "concurrency") for mark in ("### ", "")))
+
+    def test_sections_know_the_headings_above_and_within_them(self):
+        text = "# A\n\n## B\n\n### C\n\n### D\n\n# E\n\n## F\n"
+        self.assertEqual(
+            [(it.title, it.parent, it.subheadings) for it in Plan("p.md", text.encode()).sections],
+            [("B", "A", "C. D"), ("E", "E", ""), ("F", "E", "")],
+        )
+
+    def test_every_built_in_subject_has_weights(self):
+        subjects = {name for name, it in TEAM.items() if it.tier == ENRICHMENT}
+        self.assertEqual(set(fitted_weights()), subjects)
+
+    def test_words_that_a_user_adds_to_a_built_in_are_not_outweighed(self):
+        own = dataclasses.replace(
+            TEAM["data"], terms={"topics": ["ledger"]}, added=frozenset({"ledger"})
+        )
+        text = STRONG + "The ledger is one of two ledgers.\n"
+        self.assertEqual(names(text, team={**TEAM, "data": own}), ["security", "data"])
 
     def test_the_total_cap_keeps_the_best_matches_wherever_they_are(self):
         chosen = selection(WEAK * 5 + STRONG, Limits(max_total=2))
