@@ -10,7 +10,7 @@ PLAN = """\
 
 ## Login
 
-Passwords are checked on each attempt, and an attacker is locked out.
+Passwords are checked on each attempt over TLS, against brute force, and an attacker is locked out.
 
 ## Speed
 
