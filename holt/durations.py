@@ -24,3 +24,10 @@ def format_duration(seconds: float) -> str:
     hours, minutes = divmod(minutes, 60)
     parts = [(hours, "h"), (minutes, "m")] if hours else [(minutes, "m"), (whole_seconds, "s")]
     return "".join(f"{count}{unit}" for count, unit in parts if count)
+
+
+def format_age(seconds: float) -> str:
+    """A duration in its largest unit alone, such as `3d`."""
+    units = ((86400, "d"), (3600, "h"), (60, "m"))
+    size, unit = next((it for it in units if seconds >= it[0]), (1, "s"))
+    return f"{int(max(seconds, 0) // size)}{unit}"

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from holt.api import Lister, Workflow
+from holt.durations import format_age
 from holt.service import advice, contests, inbox, workflows
 from holt.service.base import Service
 from holt.service.records import Child, JobRecord, now_ms, spend_of
@@ -17,7 +18,6 @@ FIELDS = ("workflow_id", "goal", "state", "branch", "commit", "cost_usd", "reaso
 _PLACE_FIELDS = ("phase", "parent_id", "created_at_ms")
 _TABLE_FIELDS = (*FIELDS[:3], "phase", "age", *FIELDS[3:])
 _NARROW_FIELDS = ("workflow_id", "goal", "phase", "age", "cost_usd", "reason")
-_AGE_UNITS = ((86400, "d"), (3600, "h"), (60, "m"), (1, "s"))
 _NARROW = 130  # below this, the branch and commit would leave no room for the goal and reason
 _SPEND_FIELDS = ("agent", "jobs", "jobs_of_unknown_cost", "cost_usd", "is_estimate")
 
@@ -76,7 +76,8 @@ class Status(Lister):
         for row in rows:  # so that 9.00 sorts before 10.00
             row[columns.index("cost_usd")] = row[columns.index("cost_usd")].rjust(len("cost_usd"))
         records = [
-            dict(zip(columns, row, strict=True)) | {"age": _age(it)}
+            dict(zip(columns, row, strict=True))
+            | {"age": format_age((now_ms() - it.created_at_ms) / 1000)}
             for row, it in zip(rows, found, strict=True)
         ]
         shown = (*columns, "age") if parsed_args.columns else _TABLE_FIELDS
@@ -130,12 +131,6 @@ class Status(Lister):
 
 def _place(workflow: Workflow) -> list[Any]:
     return [getattr(workflow, name) for name in _PLACE_FIELDS]
-
-
-def _age(workflow: Workflow) -> str:
-    seconds = max(now_ms() - workflow.created_at_ms, 0) // 1000
-    size, unit = next(it for it in _AGE_UNITS if seconds >= it[0] or it[0] == 1)
-    return f"{seconds // size}{unit}"
 
 
 def _task_fields(task: Child) -> dict[str, Any]:

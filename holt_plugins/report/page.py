@@ -9,6 +9,7 @@ from holt.service.base import Service
 from holt.text import first_line, printable
 from holt_plugins.report import charts, words
 from holt_plugins.report.story import Story, log_text
+from holt_plugins.views.family import dollars
 
 
 def environment(*packages: str) -> jinja2.Environment:
@@ -24,7 +25,7 @@ def environment(*packages: str) -> jinja2.Environment:
     )
     pages.filters.update(
         author=words.author_of,
-        dollars=words.dollars,
+        dollars=dollars,
         duration=format_duration,
         first_line=first_line,
         name=words.name_of,

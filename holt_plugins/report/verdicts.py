@@ -41,7 +41,7 @@ def verdict(state: WorkflowState, review: Node, text: str) -> Verdict:
     elif doubts and tone == "good":
         words, tone = "approved, with doubts", "wait"
     if review.role == "user":
-        title = "You approved" if review.approves else "You asked for changes"
+        title = "Approved" if review.approves else "Sent back"
     else:
         title = f"{author_of(review)} {words}"
     return Verdict(review, title, tone, notes, feedback, doubts)

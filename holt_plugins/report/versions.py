@@ -70,7 +70,8 @@ def versions(service: Service, state: WorkflowState) -> Iterator[Version]:
             for it in reviews
             if it.sources[:1] == [node.id]
         ]
-        has_diff = bool(node.wrote or (node.payload_commit and node.differs_from_base))
+        base = _own_base(state, node)
+        has_diff = bool(node.wrote or (node.payload_commit and (node.differs_from_base or base)))
         if node.type == APPROVAL_REQUEST:  # whatever a person is asked to approve must be shown
             has_diff = bool(node.commit) and node.commit not in shown
         is_routine = node.id == state.workflow.id or node.type in (*_ROUTINE, APPROVAL_REQUEST)
@@ -81,20 +82,21 @@ def versions(service: Service, state: WorkflowState) -> Iterator[Version]:
             shown.add(node.commit)
             latest = {it.node.role: it for it in verdicts}.values()
             doubts = [doubt for it in latest for doubt in it.doubts]
-            change = Change(service, _as_seen_by(state, node), node.commit, doubts)
+            workflow = dataclasses.replace(state.workflow, base=base or state.workflow.base)
+            change = Change(service, workflow, node.commit, doubts)
         text = "" if node.payload_commit else texts.get(node.id, "")
         yield Version(node, text, change, verdicts)
 
 
-def _as_seen_by(state: WorkflowState, node: Node) -> Workflow:
-    """The workflow with the base of this version. A try in the merge queue has its own."""
+def _own_base(state: WorkflowState, node: Node) -> str | None:
+    """The base of a version that has another than its workflow's, as a try in the queue does."""
     bases = [
         job.base
         for job in state.jobs.values()
         if job.kind is JobKind.REVIEW and job.target_id == node.id and job.base
     ]
     bases += [it.onto for it in [state.landing] if it and it.commit == node.commit]
-    return dataclasses.replace(state.workflow, base=bases[0]) if bases else state.workflow
+    return next(iter(bases), None)
 
 
 def _cut(text: str) -> str:

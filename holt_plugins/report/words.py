@@ -38,12 +38,6 @@ def tone_of_state(workflow: Workflow) -> str:
     return "idle" if is_idle else _TONES.get(workflow.state, "idle")
 
 
-def dollars(amount: float | None) -> str:
-    if amount is None:
-        return "unknown"
-    return f"${amount:.4f}" if 0 < amount < 0.01 else f"${amount:.2f}"
-
-
 def plain(text: str) -> str:
     """Text as it is, unless it is a JSON object or list: then one line for each of its values."""
     value = _parsed(text)

@@ -10,6 +10,7 @@ from typing import Any
 from aiohttp import web
 
 from holt.api import HoltError
+from holt.durations import format_age
 from holt.service import instances
 from holt.service.base import Connections, Service
 from holt.service.records import now_ms
@@ -17,7 +18,6 @@ from holt.service.totals import Totals
 from holt_plugins.report.page import environment
 
 LOG = logging.getLogger(__name__)
-_AGE_UNITS = ((86400, "d"), (3600, "h"), (60, "m"), (1, "s"))
 
 
 class Hub:
@@ -30,7 +30,7 @@ class Hub:
         self._counters: dict[str, threading.Thread] = {}
         self._pages = environment(__package__ or "")
         self._pages.auto_reload = False
-        self._pages.filters["age"] = _age
+        self._pages.filters["age"] = lambda since_ms: format_age((now_ms() - since_ms) / 1000)
 
     def render(self, template: str, **values: Any) -> str:
         return self._pages.get_template(template).render(obstacles=self.obstacles, **values)
@@ -74,9 +74,3 @@ class Hub:
 
 
 HUB = web.AppKey("hub", Hub)
-
-
-def _age(since_ms: int) -> str:
-    seconds = max(now_ms() - since_ms, 0) // 1000
-    size, unit = next(it for it in _AGE_UNITS if seconds >= it[0] or it[0] == 1)
-    return f"{seconds // size}{unit}"

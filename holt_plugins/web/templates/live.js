@@ -28,13 +28,15 @@ async function draw() {
   const reply = await fetch(location.href, { headers: { "Holt-Known": keys.slice(0, 200).join(" ") } });
   const text = await reply.text();
   // The page stays as it was, with whatever was typed into it.
-  if (!reply.ok) return complain(main.querySelector("#error") ? "" : text.replace(/\s+/g, " "));
+  if (!reply.ok) return complain(main.querySelector("#error") ? "" : inOneLine(text));
   const page = new DOMParser().parseFromString(text, "text/html");
   document.title = page.title;
   for (const part of ["main", "#crumbs"]) morph(document.querySelector(part), page.querySelector(part));
   complain("");
   document.dispatchEvent(new Event("drawn"));
 }
+
+const inOneLine = (error) => error.replace("\n\n", ". ").replace(/\s+/g, " ");
 
 function complain(text) {
   trouble.textContent = text;

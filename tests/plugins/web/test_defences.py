@@ -106,6 +106,11 @@ class Defences(UiTest):
             self.assertEqual(set(policy.values()), {"'none'", "'self'"})
             self.assertEqual((policy["default-src"], policy["frame-ancestors"]), ("'none'",) * 2)
             self.assertEqual(sent["X-Content-Type-Options"], "nosniff")
+        locked = self.request("GET", "/", {"Accept": "text/html"})
+        self.assertEqual((locked.status_code, locked.text.count("needs its token")), (403, 1))
+        self.assertRegex(
+            locked.headers["Content-Security-Policy"], "^default-src 'none'; style-src 'sha256-"
+        )
 
     def agents_text_stays_text(self):
         for path in ("/", self.page, f'/?q="{HOSTILE}'):

@@ -116,6 +116,7 @@ class Serving(UiTest):
         path, stale = self.form(workflow_id, "land")
         self.submit(workflow_id, "revise", text="Shorter, please")
         self.holt("wait", workflow_id)
+        self.project.commit({"meanwhile.txt": "another's work"})
         self.assertIn("not the one that you saw", self.post(path, 409, **stale))
 
         self.project.write({"request": "mine"})
@@ -126,3 +127,5 @@ class Serving(UiTest):
         self.submit(workflow_id, "land")
         self.eventually(lambda: "landed do it" in self.section("done"))
         self.assertIn("Shorter, please", (self.root / "request").read_text())
+        page = self.get(self.address(workflow_id))
+        self.assertEqual(re.findall('data-path="(.*?)"', page), ["request"] * 3)  # with its try
