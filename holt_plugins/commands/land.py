@@ -44,7 +44,7 @@ class Land(Lister):
             service
         )
         try:
-            with Progress(self, service, ids) as view:
+            with Progress(self, service, ids, lands=True) as view:
                 results = landing.land(service, ids, parsed_args.onto, view.show)
         except KeyboardInterrupt:
             self.say("\nThe queue carries on. Run the same command to come back.")

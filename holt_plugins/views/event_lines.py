@@ -18,6 +18,7 @@ _ROUTINE = (
     *("child_changed", "goal_accepted"),
 )
 _MESSAGE = ("UserMessage", "user")
+_MEANS = ("CodeCommit", "TaskContext")  # what holt makes on its way, such as a merge for the gates
 _MISSHAPEN = (KeyError, TypeError, AttributeError)  # another release of holt may have written it
 
 
@@ -50,8 +51,19 @@ def _news(event: Event) -> str | None:
         case "artefact_created" if (data["type"], data["produced_by_role"]) == _MESSAGE:
             return f"• message: {first_line(data['payload'], 100)}"
         case "artefact_created" if data["structural_type"] in ("Standard", "Terminal", "Question"):
-            is_input = data["produced_by_role"] == "user" or data["type"] == "TaskContext"
-            return None if is_input else f"• {_made(data)}"
+            is_holts = data["produced_by_role"] == "orchestrator"
+            is_news = data["produced_by_role"] != "user" and not (
+                is_holts and data["type"] in _MEANS
+            )
+            return f"• {_made(data)}" if is_news else None
+        case "landing_tried":
+            under = (
+                f"those ahead of it for {data['branch']}"
+                if data["is_speculative"]
+                else f"{data['branch']} at {data['onto'][:8]}"
+            )
+            clash = f"; it conflicts in {', '.join(data['conflicts'])}" * bool(data["conflicts"])
+            return f"• put on top of {under}{clash}"
         case "review_approved":
             return f"✓ {data['reviewer_role']} approved"
         case "review_rejected":

@@ -25,7 +25,7 @@ def follow(
     obstacles: dict[str, str] = {}
     try:
         while True:
-            with Progress(command, service, [workflow_id]) as view:
+            with Progress(command, service, [workflow_id], lands=lands) as view:
                 workflow, cursor = workflows.follow(service, workflow_id, cursor, view.show)
             if lands and landing.finish_ready(service, [workflow], obstacles):
                 continue

@@ -131,12 +131,30 @@ class LiveView:
         return Group(*texts)
 
 
+def _is_handover(event: Event) -> bool:
+    """Whether an event is a step between the merge queue and the command that moves the branch."""
+    is_waiting = event.name == "workflow_waiting" and event.data.get("phase") in (
+        "ready",
+        "blocked",
+    )
+    is_request = event.name == "person_acted" and event.data.get("action") == "land"
+    return is_waiting or is_request or event.name == "workflow_resumed"
+
+
 class Progress(LiveView):
     """The progress of some workflows and their children, on stderr. --quiet silences it."""
 
-    def __init__(self, command: Command, service: Service, workflow_ids: Sequence[str]) -> None:
+    def __init__(
+        self,
+        command: Command,
+        service: Service,
+        workflow_ids: Sequence[str],
+        *,
+        lands: bool = False,
+    ) -> None:
         super().__init__(command, command.app.stderr)
         self._service = service
+        self._lands = lands
         self._workflow_ids = workflow_ids
         self._names = {it: it[:8] if len(workflow_ids) > 1 else "" for it in workflow_ids}
 
@@ -154,7 +172,7 @@ class Progress(LiveView):
         return self
 
     def show(self, event: Event) -> None:
-        if not self._app.options.verbose_level:
+        if not self._app.options.verbose_level or (self._lands and _is_handover(event)):
             return
         self.track(event)
         name = self._names.get(event.workflow_id)

@@ -152,7 +152,12 @@ def on_rebased(turn: Turn, job: JobRecord, message: JobFinished) -> None:
     state, landing = turn.state, turn.state.landing
     assert landing and state.candidate
     landing.onto, landing.commit, landing.tree = message.base or "", message.commit, message.tree
-    if message.details.get("conflicts"):
+    conflicts = message.details.get("conflicts", [])
+    tried = {"branch": landing.branch, "onto": landing.onto, "commit": landing.commit}
+    turn.emit(
+        "landing_tried", **tried, is_speculative=landing.is_speculative, conflicts=conflicts[:20]
+    )
+    if conflicts:
         return
     queue.wake_followers(turn)
     if message.differs_from_base:  # else the branch has this change already
