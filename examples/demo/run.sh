@@ -79,8 +79,8 @@ git -c user.name=Demo -c user.email=demo@example.invalid -c commit.gpgSign=false
 
 show holt up
 holt up >/dev/null
-show "holt forage --wait --goal \"$goal\""
-branch=$(holt forage --wait --goal "$goal" -f value -c branch)
+show "holt forage --wait \"$goal\""
+branch=$(holt forage --wait "$goal" -f value -c branch)
 show holt diff "${branch#holt/}"
 holt diff "$branch"
 show holt down
