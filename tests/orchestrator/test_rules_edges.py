@@ -263,6 +263,7 @@ class Steering(unittest.TestCase):
         for text in ("first", "second"):
             run.do("Coder", objection=text)
         self.assertEqual([it.summary for it in stops.objections(run.stored)], ["second"])
+        self.assertRegex(run.stored.workflow.reason, "is 1. second$")
         run.reload(team(coder(), gate("New")))
         run.request("resume", reload=True)
         self.assertEqual(run.waiting_for(), [("Coder", "exclusive")])

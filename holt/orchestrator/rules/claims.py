@@ -178,6 +178,8 @@ def _reject(turn: Turn, claim: Claim, reviews: Sequence[Node]) -> None:
             f"{reviewers} still rejected {work.role}'s {work.type} at version {work.version}; "
             f"max_review_iterations is {turn.config.max_review_iterations}"
         )
+        if reviews[0].job_id == OBJECTION:  # there is no gate whose name would say why
+            reason += f". {first_line(reviews[0].summary, 300)}"
         halt(turn, claim, f"rejected by {reviewers}")
         turn.fail("MaxIterationsExceeded", reason, work.id)
     else:
