@@ -11,6 +11,7 @@ demo:
 	@AGENT=$(AGENT) examples/demo/run.sh
 
 # `make test ONLY=forage` runs the tests whose names match; COVERAGE=1 measures them too.
+# Without ONLY, those in tests/slow.txt need SLOW=1.
 test:
 	@scripts/bootstrap test
 	@scripts/test $(ONLY)
