@@ -16,6 +16,8 @@ _SAFE_TO_REPEAT = {
     *("add", "cat-file", "clean", "commit-tree", "config", "diff-tree", "fetch", "for-each-ref"),
     *("hash-object", "ls-files", "ls-tree", "merge-base", "merge-tree", "read-tree", "rev-list"),
     *("notes", "rev-parse", "update-index", "update-ref", "write-tree"),
+    *("check-attr", "check-ignore", "diff", "diff-index", "grep", "log", "show-ref", "status"),
+    *("symbolic-ref", "worktree"),  # holt only ever reads with these two
 }
 
 

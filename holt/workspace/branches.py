@@ -41,9 +41,9 @@ def move(git: Git, branch: str, old: str, new: str) -> bool:
     try:
         git(*NO_HOOKS, "update-ref", "-m", "holt land", f"refs/heads/{branch}", new, old)
     except HoltError:
-        if tip_of(git, branch) == old:
+        if (tip := tip_of(git, branch)) == old:
             raise
-        return False
+        return tip == new  # git was killed once it had done it, and was run again
     return True
 
 
