@@ -31,10 +31,12 @@ class Init(Lister):
         add_agent_flags(parser)
         parser.add_argument(
             "--sandbox",
-            choices=("bwrap", "docker", "none"),
+            choices=("bwrap", "docker", "kubernetes", "none"),
             help="where that team runs (default: bwrap if it works here, else docker)",
         )
-        parser.add_argument("--image", help="run that team in Docker, in this image")
+        parser.add_argument(
+            "--image", help="that team's image, in Docker unless --sandbox says kubernetes"
+        )
         parser.add_argument(
             "--pre-commit", action="store_true", help="add a gate that runs .pre-commit-config.yaml"
         )
@@ -58,6 +60,8 @@ class Init(Lister):
             pre_commit=parsed_args.pre_commit,
         )
         first = _first_steps(parsed_args.agent, keys) if parsed_args.agent else ""
+        if parsed_args.sandbox == "kubernetes":
+            first += "  holt doctor    # tries each agent's pod in your cluster\n"
         if written.to_commit:
             first += f"  git commit {' '.join(written.to_commit)}\n"
         goal = "WHAT YOU WANT DONE" if parsed_args.agent else "hello world"
@@ -78,10 +82,10 @@ def _check_flags(flags: Namespace) -> None:
             "It adds a gate to a team of coding agents.",
             "Add --agent claude or --agent codex.",
         )
-    if flags.image and flags.sandbox not in (None, "docker"):
+    if flags.image and flags.sandbox not in (None, "docker", "kubernetes"):
         raise UsageError(
             f"--image cannot go with --sandbox {flags.sandbox}",
-            "An image runs only in Docker.",
+            "An image runs only in Docker or on Kubernetes.",
             "Leave out one of the two.",
         )
 

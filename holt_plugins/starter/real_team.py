@@ -15,6 +15,7 @@ from holt.globs import escape
 from holt_plugins.detection.monorepo import Project
 from holt_plugins.detection.toolchains import mounts
 
+IN_IMAGE = ("docker", "kubernetes")  # the sandboxes whose agents need an `image`
 _MAX_NAME = 60
 
 
@@ -38,7 +39,7 @@ class Team:
         self._projects = projects
         self._sandbox = sandbox
         # All images run the one `setup`, so each must be told which of its lines are meant.
-        self._images_differ = sandbox == "docker" and len({it.recipe.image for it in projects}) > 1
+        self._images_differ = sandbox in IN_IMAGE and len({it.recipe.image for it in projects}) > 1
         self.gates: list[Member] = []
         for project in projects:
             if project.recipe.test:
@@ -88,7 +89,7 @@ class Team:
         return f"{name}-{len(taken) + 1}" if name in taken else name
 
     def _image(self, project: Project) -> str:
-        return project.recipe.image if self._sandbox == "docker" else ""
+        return project.recipe.image if self._sandbox in IN_IMAGE else ""
 
     def _mark(self, project: Project) -> list[str]:
         return [f"IMAGE={project.recipe.image}"] if self._images_differ else []

@@ -19,7 +19,7 @@ from holt_plugins.detection.monorepo import Project, find_projects
 from holt_plugins.detection.project import ProjectFiles
 from holt_plugins.sandboxes.bwrap import why_unusable
 from holt_plugins.starter import hooks
-from holt_plugins.starter.real_team import Team
+from holt_plugins.starter.real_team import IN_IMAGE, Team
 
 _MOST_GATES = 100
 
@@ -88,7 +88,7 @@ def _real_team(
         )
     why = "" if chosen_sandbox or image else why_unusable()
     sandbox = chosen_sandbox or ("docker" if image or why else "bwrap")
-    projects = _projects(service, repository, in_image=sandbox == "docker")
+    projects = _projects(service, repository, in_image=sandbox in IN_IMAGE)
     projects += [hooks.PRE_COMMIT] if pre_commit else []
     if image:
         projects = [replace(it, recipe=replace(it.recipe, image=image)) for it in projects]

@@ -2,6 +2,13 @@
 version: "1.0"
 sandbox: {{ sandbox }}
 
+{% if sandbox == "kubernetes" %}
+# Pods go to your kubeconfig's context and namespace, unless you name others. With `cache_claim`,
+# a PersistentVolumeClaim, what every job needs is sent only once.
+# sandboxes:
+#   kubernetes: {context: ci, namespace: holt, cache_claim: holt-cache}
+
+{% endif %}
 {% if mounts %}
 # Toolchains outside the system's folders, which jobs may read.
 mounts: {{ mounts | flow }}

@@ -7,6 +7,7 @@ import unittest
 
 import yaml
 
+from holt.config.loader import load_config
 from tests.plugins.detection.base import package_json
 from tests.support import HoltTest, writer
 
@@ -65,6 +66,16 @@ class RealTeam(HoltTest):
             shell = ["/bin/sh", "-ec", team["setup"]]
             env["PATH"] = f"{self.scratch}/bin"
             self.assertEqual(subprocess.check_output(shell, cwd=self.root, env=env, text=True), ran)
+
+    def test_a_team_for_kubernetes_loads_and_every_agent_has_an_image(self):
+        files = {"package.json": package_json()}
+        for flags, image in (((), "^node:"), (("--image", "example.test/dev:3"), "/dev:3$")):
+            self.init({**files, "flags": str(flags)}, "--force", "--sandbox", "kubernetes", *flags)
+            agents = load_config(self.root, self.fail).agents
+            self.assertEqual(list(agents), ["Coder", "Tests", "Reviewer"])
+            for agent in agents.values():
+                self.assertEqual(agent.sandbox, "kubernetes")
+                self.assertRegex(agent.image, image)
 
     def test_pre_commit_is_offered_and_written_when_asked_for(self):
         self.fails("there is no .pre-commit", "init", "--agent", "claude", "--pre-commit")
