@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
-from holt.containers import labels
+from holt.containers import built_images, labels
 from holt.containers.engine import Engine, Record, Refused
 from holt.errors import HoltError
 from holt.text import decode, printable
@@ -44,6 +44,7 @@ def find(engine: Engine, name: str) -> Image | None:
         raise HoltError(f"invalid image name '{name}'", "", "Write it as NAME or NAME:TAG.")
     if not (found := engine.inspect("image", name)):
         return None
+    built_images.note_used(found["Id"])
     config = found.get("Config") or {}
     return Image(
         name=name,
@@ -232,6 +233,7 @@ def _build(
         except Refused as refused:
             output.append(refused.explanation)
     if (image := find(engine, tag)) and image.labels.get(labels.CONTENT) == content:
+        built_images.note_built(image.id, tag)
         return image
     raise BuildFailed(
         f"could not build the image {tag}",

@@ -130,6 +130,26 @@ class Building(SandboxTest):
         self.assertTrue(self.prepare({}))
         self.assertEqual(self.output(["/app/run.sh"], self.agent), "2")
 
+    def test_gc_removes_old_builds_but_none_that_is_in_use_or_the_users(self):
+        def gc(*flags):
+            found = self.json("gc", *flags)
+            return sorted(it["action"] for it in found if it["kind"] == "image")
+
+        self.agent = Agent(name=self.image, build_context="agent")
+        for number in "123":
+            self.prepare({"Dockerfile": f"FROM {BUSYBOX}\nCOPY f /f\n", "f": self.image + number})
+        docker("tag", self.built[1], self.image)
+        container = docker("create", self.built[2], "true")
+        self.addCleanup(docker, "rm", container, check=False)
+        self.assertEqual(gc(), [])
+        self.assertEqual(gc("--older-than", "0", "--dry-run"), ["kept", "would remove"])
+        self.assertEqual(gc("--older-than", "0"), ["kept", "removed"])
+        docker("rm", container)
+        self.assertEqual(gc("--older-than", "0"), ["kept", "removed"])
+        left = docker("images", "--all", "--quiet", "--no-trunc")
+        self.assertEqual([it in left for it in self.built], [False, True, False])
+        self.assertTrue(self.prepare({}))
+
     def test_a_failed_build_shows_its_output_unless_the_user_has_built_that_image(self):
         files = {"Dockerfile": f"FROM {BUSYBOX}\nCOPY cmd/pup /app/pup\n"}
         with self.assertRaisesRegex(HoltError, "(?s)could not build.*cmd/pup"):
