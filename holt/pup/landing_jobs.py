@@ -3,9 +3,11 @@
 Both are safe to repeat.
 """
 
+import logging
 from typing import Any
 
 from holt.blackboard.client import Blackboard
+from holt.blackboard.daemon import through_outages
 from holt.blackboard.messages import JobFinished
 from holt.config.model import Config
 from holt.errors import HoltError
@@ -13,10 +15,11 @@ from holt.git.refs import result_ref
 from holt.pup.order import Order
 from holt.pup.result_commit import commit_with_receipt, dates_of
 from holt.text import printable
-from holt.workspace import branches
+from holt.workspace import branches, tidying
 from holt.workspace.store import Store, identity_of
 
 _MOST_NEWS = 30
+LOG = logging.getLogger(__name__)
 
 
 def rebase(order: Order, board: Blackboard, store: Store, config: Config) -> JobFinished:
@@ -45,7 +48,27 @@ def rebase(order: Order, board: Blackboard, store: Store, config: Config) -> Job
 
 
 def push(order: Order, board: Blackboard, store: Store, config: Config) -> JobFinished:
-    """Move the branch to a commit of the gated tree, unless it has moved or is checked out."""
+    """Move the branch to a commit of the gated tree, unless it has moved or is checked out.
+
+    A goal that has landed needs its refs no more. A task's go with its parent's.
+    """
+    report = _push(order, board, store, config)
+    if report.commit and not (report.details or order.workflow.parent_id):
+        _tidy(order, board, store)
+    return report
+
+
+def _tidy(order: Order, board: Blackboard, store: Store) -> None:
+    git, folder = store.workspace._git, store.path.parent
+    try:
+        state = through_outages(lambda: board._state(order.workflow.id))
+        if state.workflow.branch != order.job.branch:  # else it has landed on its own branch
+            tidying.remove(git, folder, tidying.survey(git, folder, state), is_merged=True)
+    except (HoltError, OSError) as error:  # it has landed all the same
+        LOG.warning("the refs of %s are left for `holt gc`: %s", order.workflow.id[:8], error)
+
+
+def _push(order: Order, board: Blackboard, store: Store, config: Config) -> JobFinished:
     job, git = order.job, store.workspace._git
     ref, (current, tip) = result_ref(order.workflow.id, job.id), _tip(order, store)
     made = store.resolve(ref) or "".join(job.tips)

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from holt.blackboard.records import Workflow
+from holt.service import recalling
 from holt.service.base import Service
-from holt.service.results import fetch_back, result_of
+from holt.service.results import result_of
 from holt.workspace.all_or_nothing import sole_use
 from holt.workspace.applying import ALREADY, apply_result, holds_exactly
 
@@ -27,7 +28,8 @@ class Applied:
 def apply(service: Service, prefix: str) -> Applied:
     """Merge a workflow's result into the branch that is checked out."""
     state = service.board._state(service.board.workflow(prefix).id)
-    fetch_back(service, commit := result_of(state))
+    commit = result_of(state)
+    recalling.result(service, state)
     workspace, workflow = service.project._worktree_holding(service.folder), state.workflow
     if workflow.state != "succeeded":
         service.warn(f"its revision is {workflow.state}, so this is the result from before that.")

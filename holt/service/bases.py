@@ -54,6 +54,10 @@ def pin(
     workflow_id = new_id()
     if after:
         return Base(workflow_id, None, None, service.board.workflow(after[0]).base_branch)
+    if ref.startswith(("holt", "refs/")):
+        from holt.service import recalling
+
+        ref = recalling.revision(service, project._git, ref)
     head, branch = _named(project, ref) if ref else (project.head(), project._branch())
     commit = project._snapshot(f"{refs_of(workflow_id)}/base") if is_dirty else head
     # The user may rewrite and prune it while the goal is queued.

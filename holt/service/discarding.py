@@ -10,6 +10,7 @@ from holt.git.refs import refs_of
 from holt.service import inbox, steering
 from holt.service.base import Service
 from holt.workspace.branches import checked_out_at
+from holt.workspace.tidying import forget, listed
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,8 @@ def discard(service: Service, discards: Sequence[Discard]) -> None:
     allowed = [it for it in discards if it.workflow.id not in refusals]
     lines = [f"delete {ref} {commit}\n" for it in allowed for ref, commit in it.refs.items()]
     service.project._git(*NO_HOOKS, "update-ref", "--stdin", stdin="".join(lines).encode())
+    for it in allowed:
+        forget(service.instance._folder, it.workflow.id)
     for workflow_id, why in refusals.items():
         raise steering.refused(Action.DISCARD, workflow_id, why)
 
@@ -59,8 +62,7 @@ def _discard(service: Service, workflow: Workflow) -> Discard:
         *(refs_of(it) for it in (workflow.id, *children)),
         *([branch] if workflow.branch else []),
     ]
-    listed = git("for-each-ref", "--format=%(refname) %(objectname)", *patterns).splitlines()
-    refs = dict(line.split(" ") for line in listed)
+    refs = listed(git, *patterns)
     if (
         workflow.branch
         and branch in refs

@@ -1,4 +1,4 @@
-"""What `gc` can remove. Stores, refs, journals and blackboards are never among it."""
+"""What `gc` can remove, apart from refs. Stores, journals and blackboards are never among it."""
 
 import contextlib
 import functools
@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from holt import plugins
+from holt.containers.built_images import unused_since
+from holt.containers.engine import Unreachable
 from holt.containers.orphans import orphans
 from holt.errors import HoltError
 from holt.files import holt_home, locked_if_free, remove
@@ -81,6 +83,12 @@ def in_docker() -> Iterator[Garbage]:
         yield Garbage(
             it.kind, it.name, it.size_bytes, it.remove, why if it.kind == "volume" else ""
         )
+
+
+def built_images(cutoff: float) -> Iterator[Garbage]:
+    with contextlib.suppress(Unreachable):
+        for it in unused_since(cutoff):
+            yield Garbage("image", it.name, it.size_bytes, it.remove, it.kept_because)
 
 
 def of_instance(instance: Instance, cutoff: float) -> Iterator[Garbage]:

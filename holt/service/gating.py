@@ -10,6 +10,7 @@ from holt.oneshot.gate_receipt import attach_receipt
 from holt.oneshot.gate_run import DOUBT, SKIPPED, Verdict, run_gates
 from holt.oneshot.gate_terms import Terms
 from holt.receipts import gates
+from holt.service import recalling
 from holt.service.base import Service
 
 
@@ -36,7 +37,7 @@ def gate(
     """Run the base's gates on a commit, and attach a receipt if none is against it or in doubt."""
     workspace = service.workspace
     git = workspace._git.with_env(GIT_NO_REPLACE_OBJECTS="1")
-    change = change_of(git, ref, base)
+    change = change_of(git, *(recalling.revision(service, git, it) for it in (ref, base)))
     commit, is_change = change.commit.id, change.commit.id != change.base
     service.say(f"Gating {change.base[:12]}..{commit[:12]} with the holt.yml of {change.source}")
     if commit == workspace.head() and workspace.changes():

@@ -5,8 +5,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from holt.errors import HoltError
+from holt.service import old_refs
 from holt.service.base import Service
-from holt.service.garbage import DAY, Garbage, in_docker, in_sandboxes, of_instance, of_runs
+from holt.service.garbage import (
+    DAY,
+    Garbage,
+    built_images,
+    in_docker,
+    in_sandboxes,
+    of_instance,
+    of_runs,
+)
 
 REMOVED, WOULD_REMOVE, KEPT, FAILED = "removed", "would remove", "kept", "failed"
 
@@ -31,11 +40,14 @@ def collect(service: Service, older_than_days: float, *, dry_run: bool) -> Itera
 def _find(service: Service, cutoff: float) -> Iterator[Garbage]:
     if service.name:
         yield from of_instance(service.instance, cutoff)
+        yield from old_refs.of_instance(service, service.instance, cutoff)
         return
     yield from in_docker()  # first, since a container may still write to a checkout
     yield from in_sandboxes()
+    yield from built_images(cutoff)
     for instance in service.resolver.instances():
         yield from of_instance(instance, cutoff)
+        yield from old_refs.of_instance(service, instance, cutoff)
     yield from of_runs(cutoff, service.resolver.instances())
 
 

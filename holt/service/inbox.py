@@ -8,6 +8,7 @@ from holt.blackboard.records import Workflow
 from holt.receipts.statement import TRAILER, trailer_of
 from holt.service import workflows
 from holt.service.base import Service
+from holt.workspace.stores import reading_stores
 
 _CLOCK_SKEW = 86400  # seconds by which a commit's date may be wrong
 
@@ -50,7 +51,9 @@ def _merged(service: Service, results: list[Workflow]) -> set[str]:
         return set()
     git, listed = service.project._git, "".join(f"{it.commit}\n" for it in results).encode()
     asking = ("log", "-z", "--no-show-signature", "--ignore-missing", "--format=%H %B")
-    entries = git.run(*asking, "--no-walk", "--stdin", stdin=listed, check=False).stdout
+    # A result that was cherry-picked may by now be in the store alone.
+    reading = reading_stores(git, service.instance._folder)
+    entries = reading.run(*asking, "--no-walk", "--stdin", stdin=listed, check=False).stdout
     pairs = (it.partition(" ") for it in entries.decode(errors="replace").split("\0"))
     receipts = {commit: trailer_of(message) for commit, _, message in pairs}
     since = min(it.created_at_ms for it in results) // 1000 - _CLOCK_SKEW

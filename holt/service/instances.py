@@ -51,8 +51,13 @@ def down(service: Service) -> Summary:
 
 
 def destroy(service: Service) -> Summary:
+    """Delete an instance, once the unmerged work that only it holds is back in the repository."""
+    from holt.git.command import users_git
     from holt.instances import lifecycle
+    from holt.workspace.tidying import restore_all
 
+    if (service.instance.workspace / ".git").exists():
+        restore_all(users_git(service.instance.workspace), service.instance._folder)
     lifecycle.destroy(service.instance)
     return _summary(service.instance, _DESTROYED)
 

@@ -8,6 +8,7 @@ from holt.errors import HoltError
 from holt.publishing.protocol import Destination
 from holt.publishing.route import PublishResult
 from holt.publishing.route import Route as Route
+from holt.service import recalling
 from holt.service.base import Service
 from holt.settings import setting
 from holt.workspace.repository import Workspace
@@ -18,7 +19,10 @@ def route(service: Service, provider: str, destination: Destination) -> Route:
 
 
 def publish_workflow(service: Service, way: Route, prefix: str) -> PublishResult:
-    return way.publish_workflow(service.board, service.board.workflow(prefix))
+    workflow = service.board.workflow(prefix)
+    if workflow.commit:
+        recalling.result(service, service.board._state(workflow.id))
+    return way.publish_workflow(service.board, workflow)
 
 
 def description(provider: str) -> str:

@@ -8,9 +8,8 @@ from holt.blackboard.records import Workflow
 from holt.blackboard.state import JobRecord, JobState, WorkflowState
 from holt.errors import HoltError, NotFoundError
 from holt.files import private_folder
-from holt.git.command import QUIET_FETCH
 from holt.receipts.notes import receipt_or_none
-from holt.service import job_ids, unfinished
+from holt.service import job_ids, recalling, unfinished
 from holt.service.base import Service
 from holt.workspace.delivery import diff_range
 from holt.workspace.patches import readable_patch
@@ -50,31 +49,24 @@ def _diff_of_job(service: Service, state: WorkflowState, job: JobRecord, form: s
             return so_far
         state = service.board._state(state.workflow.id)  # it has not begun to write, or just ended
     git, job = service.project._git, state.jobs[job.id]
-    commit = unfinished.commit_of(
-        lambda ref: git.maybe("rev-parse", "--verify", ref) or "", state, job
-    )
+
+    def resolve(ref: str) -> str:
+        return git.maybe("rev-parse", "--verify", ref) or recalling.commit_in_store(service, ref)
+
+    commit = unfinished.commit_of(resolve, state, job)
     return diff_of(service, state.workflow, commit, form) if commit else b""
 
 
 def diff_of(service: Service, workflow: Workflow, commit: str, form: str = "text") -> bytes:
     """The change from a workflow's base to one of its commits."""
     git = service.project._git
-    fetch_back(service, commit)
+    recalling.commits(service, commit, workflow.base)
     # Landing may have moved the base since an early version was made.
     base = workflow.base and (git.maybe("merge-base", workflow.base, commit) or workflow.base)
     ends = diff_range(git, dataclasses.replace(workflow, base=base), commit)
     if form == "stat":
         return git.run("diff-tree", "-r", "--find-renames", "--stat", *ends).stdout
     return readable_patch(git, *ends, binary=form == "binary")
-
-
-def fetch_back(service: Service, commit: str) -> None:
-    """Copy a commit from holt's store if the user's repository lacks it, as after `discard`."""
-    git, folder = service.project._git, service.instance._folder
-    for store in (folder / "store.git", *folder.glob("contenders/*/store.git")):
-        if git.maybe("cat-file", "-e", commit) is not None:
-            return
-        git.maybe(*QUIET_FETCH, store, commit)
 
 
 def receipt(service: Service, workflow: Workflow) -> dict[str, Any] | None:

@@ -7,6 +7,7 @@ from holt.git.command import Git, users_git
 from holt.receipts.verification import Checked as Checked
 from holt.receipts.verification import Verified as Verified
 from holt.receipts.verification import Verifier
+from holt.service import recalling
 from holt.service.base import Service
 
 
@@ -18,7 +19,9 @@ def verify(
     target: str = "",
 ) -> Verified:
     """Check one commit, or raise `HoltError`. `target` is the branch whose policy applies."""
-    return Verifier(_git(service), required, allowed_signers, target).commit(ref)
+    git = _git(service)
+    ref = recalling.revision(service, git, ref)
+    return Verifier(git, required, allowed_signers, target).commit(ref)
 
 
 def verify_range(
@@ -29,7 +32,9 @@ def verify_range(
     target: str = "",
 ) -> list[Checked]:
     """Check each commit of `A..B`, newest first. The policy is A's unless there is a `target`."""
-    return Verifier(_git(service), required, allowed_signers, target).range(span)
+    git = _git(service)
+    span = "..".join(recalling.revision(service, git, it) for it in span.split(".."))
+    return Verifier(git, required, allowed_signers, target).range(span)
 
 
 def _git(service: Service) -> Git:

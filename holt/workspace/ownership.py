@@ -2,7 +2,8 @@
 
 import itertools
 
-from holt.workspace.store import Store, existing
+from holt.workspace.store import Store
+from holt.workspace.stores import existing
 
 #: The message of the commit that holds a one-shot run's files.
 SNAPSHOT_MESSAGE = "The workspace as it stood when the run began"

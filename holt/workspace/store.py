@@ -14,6 +14,7 @@ from holt.files import locked, private_folder, write_atomically
 from holt.git.command import QUIET_FETCH, Git, GitError, bare_git
 from holt.workspace.copying import copy_commit
 from holt.workspace.repository import Workspace
+from holt.workspace.stores import existing, fetch_back, folder_of
 
 _COMMIT_ID = re.compile(r"[0-9a-f]{7,64}")
 #: The settings that make a clone partial.
@@ -66,6 +67,14 @@ class Store:
 
     def import_commit(self, commit: str) -> None:
         """Copy a commit in from the user's repository. Its ref vouches that all of it arrived."""
+        try:
+            self._import(commit)
+        except GitError:  # another store made it, and the user's repository has since dropped it
+            if not fetch_back(self.workspace._git, folder_of(self.path), commit):
+                raise
+            self._import(commit)
+
+    def _import(self, commit: str) -> None:
         ref = f"refs/imported/{commit}"
         with self._importing:
             if not commit or (self.path / ref).exists():
@@ -216,14 +225,6 @@ class Store:
 
 class MergeConflict(HoltError):
     """Commits cannot be merged. Its explanation lists the files."""
-
-
-def existing(git: Git, objects: Sequence[str]) -> list[str]:
-    """Those of these objects that a repository has."""
-    question = "".join(f"{it}\n" for it in objects).encode()
-    asking = git.with_env(GIT_NO_LAZY_FETCH="1")
-    lines = asking("cat-file", "--batch-check=%(objectname)", stdin=question).splitlines()
-    return [line for line in lines if " " not in line]
 
 
 def _spelt_commit(git: Git, text: str) -> str:

@@ -10,7 +10,8 @@ from pathlib import Path
 from holt.files import write_atomically
 from holt.git.command import Git, GitError
 from holt.workspace import fidelity, ownership
-from holt.workspace.store import Store, existing
+from holt.workspace.store import Store
+from holt.workspace.stores import existing
 
 _USUAL_DEFAULTS = ("main", "master", "trunk")
 _REMEMBERED = 64

@@ -10,8 +10,9 @@ from holt_plugins.commands.filters import limit
 
 
 class Gc(Lister):
-    """Remove idle checkouts, stray containers, and old logs and caches.
+    """Remove idle checkouts, stray containers, and old refs, images, logs and caches.
 
+    An old workflow's branch and refs leave your repository, and stay in Holt's store.
     Whatever may be the last copy of some work is kept, and listed with the reason.
     """
 
@@ -25,9 +26,11 @@ class Gc(Lister):
             type=limit,
             default=14,
             metavar="DAYS",
-            help="the age at which logs and caches go (default: 14)",
+            help="the age at which refs, images, logs and caches go (default: 14)",
         )
-        parser.add_argument("-n", "--name", help="only this instance's files (default: all)")
+        parser.add_argument(
+            "-n", "--name", help="only this instance's files and refs (default: all)"
+        )
 
     def take_action(self, parsed_args: Namespace) -> tuple[Sequence[str], Iterable[Any]]:
         from holt.service import gc

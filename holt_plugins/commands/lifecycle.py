@@ -61,7 +61,8 @@ class Down(ShowOne):
 class Destroy(ShowOne):
     """Stop an instance and delete its record, logs and caches for good.
 
-    Branches and refs that it added to your repository stay.
+    Branches and refs that it added to your repository stay, and unmerged ones that `gc` removed
+    are put back.
     """
 
     topic = "instances and their data"

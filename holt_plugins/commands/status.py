@@ -116,12 +116,15 @@ class Status(Lister):
     ) -> int:
         if not self.is_single or parsed_args.formatter != "table" or parsed_args.columns:
             return super().produce_output(parsed_args, column_names, data)
+        from holt.service import recalling
+
         service, state = self._service, self._family[0]
         is_graph = state.group and not state.group.is_contest
         more = {
             "Tasks": family.task_lines(state.children) if is_graph else [],
             "Contenders": family.contender_lines(contests.contenders(self._family)),
             "Warnings": [f"⚠ {text}" for text in workflows.warnings(state)],
+            "Removed refs": [it] if (it := recalling.command(service, state)) else [],
             "Next": advice.next_steps(service, state),
         }
         feedback = workflows.texts(service, workflow_tree.rejections(state))

@@ -43,6 +43,13 @@ class SavedInstance(CrashTest):
         else:
             self.assertEqual(found, saved, where)
 
+    def test_gc_leaves_its_refs_as_that_release_promised(self):
+        self.holt("up")
+        refs = set(self.git("for-each-ref").splitlines())
+        found = [it for it in self.json("gc", "--older-than", "0") if it["kind"] == "refs"]
+        self.assertIn("an earlier release", found[0]["reason"])
+        self.assertLessEqual(refs, set(self.git("for-each-ref").splitlines()))
+
     def test_every_record_is_read_and_its_unfinished_work_can_be_finished(self):
         self.assertEqual(self.json("up")["status"], "Running")
         exported = self.holt("export")

@@ -71,6 +71,8 @@ def _check_git(git, flows, goals):
         elif any(git("show", f"{ref}:{it}") != "final" for it in goals.get(flow.workflow.id, ())):
             yield f"branch without its goal's work: {ref}"
     for flow in flows.values():
+        if flows[flow.workflow.parent_id or flow.workflow.id].workflow.phase == "landed":
+            continue  # landing removes its refs
         wanted = [ref for job in flow.jobs.values() for ref in job.refs]
         if flow.workflow.state == "succeeded" and not flow.workflow.parent_id:
             wanted.append(f"refs/heads/{flow.workflow.branch}")

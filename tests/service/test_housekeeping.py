@@ -97,7 +97,7 @@ class Gc(HoltTest):
     def test_it_frees_space_and_the_instance_works_on(self):
         self.up({"Coder": writer("head -c 50000 /dev/zero > f")}, setup="mkdir env; touch env/x")
         self.forage()
-        refs, checkout = self.git("for-each-ref"), self.folder() / "checkouts/job-0"
+        checkout = self.folder() / "checkouts/job-0"
         (row,) = self.json("gc", "--dry-run")
         self.assertEqual((row["name"], row["action"]), (str(checkout), "would remove"))
         self.assertGreater(row["bytes"], 50000)
@@ -105,14 +105,13 @@ class Gc(HoltTest):
         with contextlib.ExitStack() as job:
             job.enter_context(locked(checkout.with_suffix(".lock")))
             Products.hold(products, job)
-            self.assertEqual(self.actions("--older-than", "0"), set())
+            self.assertEqual(self.actions("--older-than", "0"), {("refs", "removed")})
         self.assertTrue(checkout.exists())
         (log,) = self.folder().glob("logs/jobs/Coder/*.log")
         os.utime(log, (0, 0))
         self.assertEqual(self.actions(), {("checkout", "removed"), ("log", "removed")})
         self.assertFalse(checkout.exists() or log.exists())
         self.assertEqual(self.actions("--older-than", "0"), {("setup cache", "removed")})
-        self.assertEqual(self.git("for-each-ref"), refs)
         self.forage()
 
     def test_a_crashed_jobs_checkout_is_kept_until_its_work_is_saved(self):
