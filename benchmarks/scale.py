@@ -1,97 +1,111 @@
-"""An instance with a million artefacts against one with a thousand."""
+"""An instance with a million artefacts against smaller ones."""
 
 import contextlib
+import functools
 import json
 import os
 import re
-import statistics
+import select
 import subprocess
 import time
-from collections.abc import Iterator
-from typing import Any
+from collections import Counter
+from collections.abc import Callable, Iterator
+from pathlib import Path
 
-from benchmarks.harness import (
-    HOLT,
-    NOTE,
-    TRIVIAL,
-    Bench,
-    Row,
-    alone,
-    compared,
-    in_words,
-    medians,
-    noted,
-)
+from benchmarks.harness import HOLT, NOTE, TRIVIAL, Bench, Row, alone, compared, medians, verdict
 from holt.blackboard.records import new_id
 from holt.instances.pidfile import wait_until
 
 LARGE = int(os.environ.get("HOLT_BENCH_ARTEFACTS", "1000000"))
-SMALL = 1000
-_RESTARTS = 3
+MEDIUM, SMALL = 20_000, 1000
 _WORKERS = 9  # with the goal, ten artefacts to a workflow
 _ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_IDLE = {"Idle": {**TRIVIAL, "bids": {"Nothing": "claim"}}}
+_MOST_SECONDS, _MOST_MEGABYTES = 60, 150
 
 
 def measure() -> Iterator[Row]:
-    with contextlib.closing(Bench()) as small, contextlib.closing(Bench()) as large:
+    with contextlib.ExitStack() as stack:
+        large, medium, small = (stack.enter_context(contextlib.closing(Bench())) for _ in range(3))
         populate(small, SMALL // (_WORKERS + 1))
-        populate(large, LARGE // (_WORKERS + 1))
-        for work, rounds, action in (
-            ("`forage --watch`", 11, lambda it: it.run(HOLT, "forage", "--watch", "-g", "hi")),
-            ("`status`", 11, lambda it: it.run(HOLT, "status")),
-            ("`hoard --limit 50`", 11, lambda it: it.run(HOLT, "hoard", "--limit", "50")),
-            ("Restart of the orchestrator and pups", 5, _restart_processes),
-            ("`down`, then `up`", _RESTARTS, _restart_all),
+        populate(medium, MEDIUM // (_WORKERS + 1))
+        importing = populate(large, LARGE // (_WORKERS + 1))
+        for work, rounds, most, other, action in (
+            ("`forage --watch`", 11, 1.5, small, _holt("forage", "--watch", "-g", "hi")),
+            ("`status`", 21, 1.2, small, _holt("status")),
+            ("`hoard --limit 50`", 21, 1.2, small, _holt("hoard", "--limit", "50")),
+            ("`status` of the oldest, by prefix", 21, 1.2, small, _status_of_oldest),
+            ("Restart of the orchestrator and pups", 5, 1.5, small, _restart_processes),
+            ("`down`, then `up`", 5, 1.3, medium, _restart_all),
         ):
-            times = medians(rounds, *(lambda it=it, do=action: do(it) for it in (large, small)))
-            yield compared(f"{work}, {LARGE:,} artefacts", *times, f"with {SMALL:,}", 1.5)
-        yield _redis_loading(large)
+            times = medians(rounds, *(functools.partial(action, it) for it in (large, other)))
+            size = SMALL if other is small else MEDIUM
+            yield compared(f"{work}, {LARGE:,} artefacts", *times, f"with {size:,}", most)
+        yield _redis_memory(large, medium)
         for command in (("hoard", "-o", "jsonl"), ("export",)):
-            yield _streamed(large, command)
+            seconds, megabytes, size = _watched(large, *command)
+            figure = f"{seconds:.0f} s and {megabytes:.0f} MB, writing {size / 1e9:.1f} GB"
+            yield _streaming(" ".join(command), figure, seconds, megabytes)
+        seconds, megabytes = importing
+        yield _streaming("import", f"{seconds:.0f} s and {megabytes:.0f} MB", seconds, megabytes)
 
 
-def populate(bench: Bench, workflow_count: int, workers: int = _WORKERS) -> None:
-    """Run one real workflow, then store copies of all that it wrote, under new IDs."""
+def populate(bench: Bench, workflow_count: int, workers: int = _WORKERS) -> tuple[float, float]:
+    """Run one real workflow, then import copies of its export into a new instance.
+
+    Return the seconds and megabytes that the import took.
+    """
     worker = {**TRIVIAL, "command": ["sh", "-c", f"read -r _; {NOTE}"]}
     with bench.entered():
-        team = {f"Agent{n}": {**worker, "bids": {"GoalDefined": "claim"}} for n in range(workers)}
-        board = bench.start(team)
-        redis, keys = board._redis, board._keys
+        bench.start(
+            {f"Agent{n}": {**worker, "bids": {"GoalDefined": "claim"}} for n in range(workers)}
+        )
         bench.holt("forage", "--wait", "--goal", "A goal of an ordinary length, for the record")
-        template = json.dumps(list(_writes_behind(redis, keys)))
-        ids = sorted(set(_ID.findall(template)))
-        template = _ID.sub(lambda found: f"%({ids.index(found[0])})s", template.replace("%", "%%"))
-        transaction = board._connection.transaction()
-        for copy in range(1, workflow_count):
-            for command in json.loads(template % {str(n): new_id() for n in range(len(ids))}):
-                if command[0] == "ZADD" and command[2] > 1e12:
-                    command[2] -= copy * 1_000_000  # each a second older than the last
-                transaction.do(*command)
-            if copy % 100 == 0:
-                transaction.commit()
-        transaction.commit()
-        assert redis.zcard(keys.artefacts_by_time) == workflow_count * (workers + 1)
-        wait_until(lambda: not redis.info("persistence")["aof_rewrite_in_progress"], 600)
-        bench.holt("down")
-        bench.start({"Idle": {**TRIVIAL, "bids": {"Nothing": "claim"}}})
+        exported = bench.holt("export").stdout.splitlines()
+        bench.holt("destroy", "--yes")
+        board = bench.start(_IDLE)
+        _write_copies(file := bench.root.parent / "record.jsonl", exported, workflow_count)
+        os.sync()
+        seconds, megabytes, _ = _watched(bench, "import", str(file))
+        file.unlink()
+        assert sum(map(len, board._stores.pages("artefact"))) == workflow_count * (workers + 1)
+        wait_until(lambda: not board._redis.info("persistence")["aof_rewrite_in_progress"], 600)
+    return seconds, megabytes
 
 
-def _writes_behind(redis: Any, keys: Any) -> Iterator[list[Any]]:
-    indexes = (keys.artefacts_by_time, keys.artefact_ids, keys.workflows_by_time, keys.events)
-    for key in redis.keys(keys.prefix + "*"):
-        if not (_ID.search(key) or key in indexes):
-            continue
-        match redis.type(key):
-            case "hash":
-                yield ["HSET", key, *(it for pair in redis.hgetall(key).items() for it in pair)]
-            case "string":
-                yield ["SET", key, redis.get(key)]
-            case "zset":
-                members = redis.zrange(key, 0, -1, withscores=True)
-                yield from (["ZADD", key, int(score), member] for member, score in members)
-            case "stream":
-                for _, fields in redis.xrange(key):
-                    yield ["XADD", key, "*", *(it for pair in fields.items() for it in pair)]
+def _write_copies(path: Path, exported: list[str], count: int) -> None:
+    """Each copy has new IDs, and its place in listings and events is a second before the next's."""
+    header, *records, _ = map(json.loads, exported)
+    copied = [it for it in records if it["record"] != "config"]
+    for number, line in enumerate(copied):
+        is_event = line["record"] == "event"
+        line.update({"id": f"<ms>-{number}"} if is_event else {"at_us": f"<{number}>"})
+    text = "".join(json.dumps(it, separators=(",", ":")) + "\n" for it in copied).replace("%", "%%")
+    text = re.sub(r'"<(\d+)>"', lambda it: f"%(ms)s{int(it[1]):03}", text).replace("<ms>", "%(ms)s")
+    ids = set(_ID.findall(text))
+    template = _ID.sub(r"%(\g<0>)s", text)
+    counts = Counter(it["record"] for it in copied)
+    totals = {kind: number * count for kind, number in counts.items()} | {"config": 0}
+    with open(path, "w") as file:
+        print(json.dumps(header), file=file)
+        for age in range(count, 0, -1):
+            names = {each: new_id() for each in ids}
+            file.write(template % {**names, "ms": header["exported_at_ms"] - age * 1000})
+        print(json.dumps({"record": "end", "counts": totals}), file=file)
+
+
+def _holt(*words: str) -> Callable[[Bench], None]:
+    return lambda bench: bench.run(HOLT, *words)
+
+
+@functools.cache
+def _oldest(bench: Bench) -> str:
+    with bench.entered():
+        return next(bench.board().artefacts()).id
+
+
+def _status_of_oldest(bench: Bench) -> None:
+    bench.run(HOLT, "status", _oldest(bench)[:13])
 
 
 def _restart_processes(bench: Bench) -> None:
@@ -109,27 +123,41 @@ def _restart_all(bench: Bench) -> None:
     bench.run(HOLT, "up")
 
 
-def _redis_loading(bench: Bench) -> Row:
-    """How much of a restart is Redis's own work, as its log has it."""
-    with bench.entered():
-        log = bench.instance()._service_log("redis").read_text()
-        gigabytes = bench.board()._redis.info("memory")["used_memory"] / 1e9
-    loads = re.findall(r"DB loaded from append only file: ([\d.]+)", log)[-_RESTARTS:]
-    seconds = statistics.median(map(float, loads))
-    return noted(f"Of that, Redis loading {gigabytes:.1f} GB", in_words(seconds))
+def _redis_memory(*benches: Bench) -> Row:
+    sizes = []
+    for bench in benches:
+        with bench.entered():
+            sizes.append(bench.process("redis").memory_info().rss / 1e6)
+    ours, baseline = sizes
+    figures = f"{ours:.0f} MB", f"with {MEDIUM:,}: {baseline:.0f} MB", f"{ours / baseline:.2f}x"
+    holds = verdict(ours <= baseline * 1.3 and ours < 300)
+    return f"Redis's memory, {LARGE:,} artefacts", *figures, "≤ 1.3x, < 300 MB", holds
 
 
-def _streamed(bench: Bench, command: tuple[str, ...]) -> Row:
-    """The high-water mark of the program itself; `ru_maxrss` would count its parent's too."""
-    argv, began, lines, size, peak = [HOLT, *command, "--quiet"], time.monotonic(), 0, 0, 0
+def _streaming(command: str, figure: str, seconds: float, megabytes: float) -> Row:
+    target, holds = f"≤ {_MOST_SECONDS} s, flat", seconds <= _MOST_SECONDS
+    return alone(
+        f"`{command}`, {LARGE:,} artefacts", figure, target, holds and megabytes < _MOST_MEGABYTES
+    )
+
+
+def _watched(bench: Bench, *command: str) -> tuple[float, float, int]:
+    """A command's seconds, its megabytes at the most, and the bytes that it printed.
+
+    The high-water mark is the program's own; `ru_maxrss` would count its parent's too.
+    """
+    began, size, peak = time.monotonic(), 0, 0
+    argv = [HOLT, *command, "--quiet"]
     with subprocess.Popen(argv, cwd=bench.root, env=bench.env, stdout=subprocess.PIPE) as process:
         assert process.stdout
-        while chunk := process.stdout.read(1 << 18):
-            lines, size = lines + chunk.count(b"\n"), size + len(chunk)
-            with open(f"/proc/{process.pid}/status") as status:
-                peak = max([peak, *map(int, re.findall(r"VmHWM:\s+(\d+)", status.read()))])
-    assert process.returncode == 0 and lines >= LARGE and peak
-    megabytes, seconds = peak * 1024 / 1e6, time.monotonic() - began
-    figure = f"{megabytes:.0f} MB, writing {size / 1e9:.1f} GB in {seconds:.0f} s"
-    work = f"`{' '.join(command)}`, {LARGE:,} artefacts"
-    return alone(work, figure, "< 100 MB", megabytes < 100)
+        looked = 0.0
+        while True:
+            if select.select([process.stdout], [], [], 0.1)[0]:
+                if not (chunk := os.read(process.stdout.fileno(), 1 << 20)):
+                    break
+                size += len(chunk)
+            if time.monotonic() > looked + 0.1:
+                looked, status = time.monotonic(), Path(f"/proc/{process.pid}/status").read_text()
+                peak = max([peak, *map(int, re.findall(r"VmHWM:\s+(\d+)", status))])
+    assert process.returncode == 0 and peak
+    return time.monotonic() - began, peak * 1024 / 1e6, size

@@ -11,6 +11,10 @@ summary.startTestRun()
 subunit.ByteStreamToStreamResult(sys.stdin.buffer, non_subunit_name="stdout").run(summary)
 summary.stopTestRun()
 
+# Again, since a long table of coverage has pushed them out of sight.
+for test, trace in summary.errors + summary.failures:
+    print(f"FAILED {test.id()}\n{trace[-1500:]}")
+
 required = os.environ.get("HOLT_TEST_REQUIRE")
 wrongly_skipped = 0
 for test, reason in summary.skipped:

@@ -1,4 +1,4 @@
-"""Questions to the pup about the jobs that it is running. They change no record."""
+"""Calls to the pups, for what only they can reach: running jobs, and the archive."""
 
 import json
 from typing import Any

@@ -7,20 +7,22 @@ import math
 import os
 import re
 import time
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import TypeVar
 
-from holt.blackboard.codec import read_events, read_state, read_workflow
+from holt.blackboard.codec import read_events
 from holt.blackboard.connection import Connection
 from holt.blackboard.posting import post
 from holt.blackboard.records import Artefact, Claim, Event, Workflow
 from holt.blackboard.state import WorkflowState
+from holt.blackboard.stores import PAGE, Stores
 from holt.errors import HoltError, NotFoundError
 
-_PAGE = 200
+_FIRST_PAGE = 8  # of workflows; pages then double, since most listings end early
 _SILENCE_MS = 3000  # after this long with no event, a follower looks for a reason
 _BRANCH = re.compile(r"^holt[/-]([0-9a-f]+)(-\d+)?$")  # a result's branch names its workflow
 _MOST_MATCHES = 10
+_T = TypeVar("_T")
 _Text = TypeVar("_Text", str, list[str])
 LOG = logging.getLogger(__name__)
 
@@ -33,6 +35,7 @@ class Blackboard:
         self._connection = connection
         self._redis = connection.redis
         self._keys = connection.keys
+        self._stores = Stores(connection)
 
     def post(self, artefact: Artefact) -> str:
         """Add an artefact, and return the event cursor just after it.
@@ -45,20 +48,16 @@ class Blackboard:
 
     def artefact(self, artefact_id: str) -> Artefact:
         full_id, _ = self._resolve(artefact_id, "artefact")
-        try:
-            return Artefact._from_hash(
-                self._connection.read("HGETALL", self._keys.artefact(full_id))
-            )
-        except ValueError as error:
-            raise _malformed("artefact", full_id, self._keys.artefact(full_id), error) from error
+        return _sole("artefact", full_id, self._keys.artefact, self._stores.artefacts)
 
     def artefacts(
         self, *, since_ms: int = 0, until_ms: int | None = None, newest_first: bool = False
     ) -> Iterator[Artefact]:
         """Stream the artefacts made in a span of time, ends included, oldest first."""
-        high = "+inf" if until_ms is None else until_ms * 1000 + 999
-        for page in self._pages(self._keys.artefacts_by_time, since_ms * 1000, high, newest_first):
-            yield from self._read_artefacts(page)
+        high = math.inf if until_ms is None else until_ms * 1000 + 999
+        pages = self._stores.pages("artefact", since_ms * 1000, high, newest_first=newest_first)
+        for page in pages:
+            yield from self._read_artefacts([each for _, each in page])
 
     def claim_for(self, artefact_id: str) -> Claim | None:
         """The newest claim on an artefact, if the orchestrator has made one."""
@@ -69,21 +68,16 @@ class Blackboard:
     def workflow(self, workflow_id: str) -> Workflow:
         """The workflow with this ID, or the one that the artefact with this ID belongs to."""
         _, full_id = self._resolve(workflow_id, "workflow")
-        key = self._keys.workflow(full_id)
-        try:
-            return read_workflow(self._connection.read("HGET", key, "workflow"))
-        except ValueError as error:
-            raise _malformed("workflow", full_id, key, error) from error
+        return _sole("workflow", full_id, self._keys.workflow, self._stores.workflows)
 
     def workflows(self) -> Iterator[Workflow]:
         """Stream the workflows, newest first."""
-        for page in self._pages(self._keys.workflows_by_time, 0, "+inf", newest_first=True):
-            yield from self._read_workflows(page)
+        for page in self._stores.pages("workflow", newest_first=True, size=_FIRST_PAGE):
+            yield from self._read_workflows([each for _, each in page])
 
     def cursor(self) -> str:
         """The present moment in the event history."""
-        newest = self._connection.read("XREVRANGE", self._keys.events, "+", "-", "COUNT", 1)
-        return str(newest[0][0]) if newest else "0"
+        return self._stores.cursor()
 
     def events(self, after: str = "0", *, timeout: float | None = None) -> Iterator[Event]:
         """Replay the events after a cursor, then follow new ones, with no gap between.
@@ -110,9 +104,8 @@ class Blackboard:
 
     def _events_after(self, after: str, block_ms: int) -> tuple[str, list[Event], bool]:
         """The next cursor, a page of events, and whether more may be there already."""
-        block = block_ms if block_ms > 0 else None
-        reply = self._redis.xread({self._keys.events: after}, _PAGE, block)
-        entries, events = reply[0][1] if reply else [], []
+        entries = self._stores.entries_after(after, PAGE, block_ms if block_ms > 0 else None)
+        events = []
         for cursor, entry in entries:
             try:
                 events += read_events(cursor, entry)
@@ -128,48 +121,18 @@ class Blackboard:
             for it in events
             if it.name != "artefact_created" or it.data["id"] in found
         ]
-        return entries[-1][0] if entries else after, whole, len(entries) == _PAGE
+        return entries[-1][0] if entries else after, whole, len(entries) == PAGE
 
     def _state(self, workflow_id: str) -> WorkflowState:
-        key = self._keys.workflow(workflow_id)
-        try:
-            return read_state(self._connection.read("HGETALL", key))
-        except ValueError as error:
-            raise _malformed("workflow", workflow_id, key, error) from error
+        return _sole("workflow", workflow_id, self._keys.workflow, self._stores.states)
 
     def _read_workflows(self, ids: Sequence[str]) -> Iterator[Workflow]:
         """Read workflows by ID, skipping with a warning any that are damaged or deleted."""
-        texts = self._connection.read_many(
-            ("HGET", self._keys.workflow(it), "workflow") for it in ids
-        )
-        for workflow_id, text in zip(ids, texts, strict=True):
-            try:
-                yield read_workflow(text)
-            except ValueError as error:
-                LOG.warning("Skipped the malformed workflow %s: %s.", workflow_id, error)
+        return _sound("workflow", ids, self._stores.workflows(ids))
 
     def _read_artefacts(self, ids: Sequence[str]) -> list[Artefact]:
         """Read artefacts by ID, skipping with a warning any that are damaged or deleted."""
-        hashes = self._connection.read_many(("HGETALL", self._keys.artefact(it)) for it in ids)
-        found = []
-        for artefact_id, fields in zip(ids, hashes, strict=True):
-            try:
-                found.append(Artefact._from_hash(fields if isinstance(fields, dict) else {}))
-            except ValueError as error:
-                LOG.warning("Skipped the malformed artefact %s: %s.", artefact_id, error)
-        return found
-
-    def _pages(self, index: str, low: Any, high: Any, newest_first: bool) -> Iterator[list[str]]:
-        """Page by rank, which costs the same at any depth of the index."""
-        first = self._connection.read("ZCOUNT", index, "-inf", f"({low}")
-        end = first + self._connection.read("ZCOUNT", index, low, high)
-        while first < end:
-            if newest_first:
-                start, end = max(first, end - _PAGE), end - _PAGE
-                yield self._connection.read("ZRANGE", index, start, end + _PAGE - 1)[::-1]
-            else:
-                start, first = first, first + _PAGE
-                yield self._connection.read("ZRANGE", index, start, min(first, end) - 1)
+        return list(_sound("artefact", ids, self._stores.artefacts(ids)))
 
     def _resolve(self, prefix: str, noun: str) -> tuple[str, str]:
         """The artefact and the workflow that a prefix names."""
@@ -177,7 +140,7 @@ class Blackboard:
             newest = next((it.id for it in self.workflows() if not it.parent_id), None)
             prefix = newest or prefix
         wanted = _BRANCH.sub(r"\1", prefix.strip().lower())
-        matches = self._connection.ids_starting_with(wanted, _MOST_MATCHES + 1) if wanted else []
+        matches = self._stores.ids_starting_with(wanted, _MOST_MATCHES + 1) if wanted else []
         if noun == "workflow" and len(matches) <= _MOST_MATCHES:
             matches = [pair for pair in matches if pair[0] == pair[1]] or matches
         lister = "holt status" if noun == "workflow" else "holt hoard"
@@ -197,9 +160,24 @@ class Blackboard:
         return matches[0]
 
 
-def _malformed(noun: str, full_id: str, key: str, error: ValueError) -> HoltError:
-    return HoltError(
-        f"{noun} {full_id} is malformed",
-        f"Its record cannot be read: {error}.",
-        f"Repair the hash {key} with redis-cli. `holt url` prints the address.",
-    )
+def _sole(
+    noun: str,
+    full_id: str,
+    key_of: Callable[[str], str],
+    read: Callable[[Sequence[str]], Sequence[_T | ValueError]],
+) -> _T:
+    if isinstance(found := read([full_id])[0], ValueError):
+        raise HoltError(
+            f"{noun} {full_id} is malformed",
+            f"Its record cannot be read: {found}.",
+            f"Repair the hash {key_of(full_id)} with redis-cli. `holt url` prints the address.",
+        ) from found
+    return found
+
+
+def _sound(noun: str, ids: Sequence[str], found: Sequence[_T | ValueError]) -> Iterator[_T]:
+    for full_id, record in zip(ids, found, strict=True):
+        if isinstance(record, ValueError):
+            LOG.warning("Skipped the malformed %s %s: %s.", noun, full_id, record)
+        else:
+            yield record

@@ -3,6 +3,7 @@
 Every reader raises ValueError, saying what is wrong.
 """
 
+import contextlib
 import dataclasses
 import json
 from collections.abc import Iterable, Iterator, Mapping
@@ -15,7 +16,7 @@ from holt.blackboard.validation import check
 from holt.formats import encode as encode
 
 _T = TypeVar("_T")
-_DAMAGE = (KeyError, TypeError, AttributeError, RecursionError)
+NUMBERED = {"node": "nodes", "claim": "claims", "job": "jobs", "child": "children"}
 _OWN_FIELDS = ("workflow", "nodes", "claims", "jobs")  # the rest is in the hash's field `course`
 
 formats.declare(
@@ -74,10 +75,8 @@ def read_workflow(text: object) -> Workflow:
     """The `workflow` field of a workflow's hash."""
     if not isinstance(text, str):
         raise ValueError("its record is missing, or is not a hash")
-    try:
+    with explained():
         return decode(Workflow, json.loads(text))
-    except _DAMAGE as error:
-        raise ValueError(_in_words(error)) from error
 
 
 def state_fields(state: WorkflowState) -> Iterator[tuple[str, Any]]:
@@ -117,19 +116,17 @@ def read_state(fields: Mapping[str, str]) -> WorkflowState:
             records.append(json.loads(text))
         return records
 
-    try:
-        stored = {
-            **json.loads(fields.get("course", "{}")),
-            "workflow": json.loads(fields["workflow"]),
-            **{
-                f"{kind}s": {it["id"]: it for it in numbered(kind)}
-                for kind in ("node", "claim", "job")
-            },
-            "children": numbered("child"),
-        }
-        return decode(WorkflowState, stored)
-    except _DAMAGE as error:
-        raise ValueError(_in_words(error)) from error
+    with explained():
+        own = {"workflow": fields["workflow"], "course": fields.get("course", "{}")}
+        parts = {name: json.loads(text) for name, text in own.items()}
+        return assemble_state(parts | {name: numbered(kind) for kind, name in NUMBERED.items()})
+
+
+def assemble_state(parts: Mapping[str, Any]) -> WorkflowState:
+    """A state from its `workflow`, its `course`, and a list of each kind of numbered record."""
+    by_id = {name: {it["id"]: it for it in parts[name]} for name in ("nodes", "claims", "jobs")}
+    own = {"workflow": parts["workflow"], "children": parts["children"]}
+    return decode(WorkflowState, {**parts["course"], **own, **by_id})
 
 
 def read_events(cursor: str, entry: Mapping[str, str]) -> list[Event]:
@@ -143,11 +140,9 @@ def read_events(cursor: str, entry: Mapping[str, str]) -> list[Event]:
 
 def read_announcements(entry: Mapping[str, str]) -> list[list[Any]]:
     """One entry's events as they are stored: pairs of a name and data."""
-    try:
+    with explained():
         check(entry["workflow"], str, "workflow")
         pairs: list[list[Any]] = json.loads(entry["events"])
-    except _DAMAGE as error:
-        raise ValueError(_in_words(error)) from error
     check_announcements(pairs)
     return pairs
 
@@ -161,7 +156,13 @@ def check_announcements(pairs: Any) -> None:
             check(data.get("id"), str, "id")
 
 
-def _in_words(error: Exception) -> str:
-    if isinstance(error, KeyError):
-        return f"it has no {error}"
-    return str(error).replace(".__init__()", "").replace("keyword argument", "field")
+@contextlib.contextmanager
+def explained() -> Iterator[None]:
+    """Turn what reading damaged data raises into a ValueError in plain words."""
+    try:
+        yield
+    except KeyError as error:
+        raise ValueError(f"it has no {error}") from error
+    except (TypeError, AttributeError, RecursionError) as error:
+        said = str(error).replace(".__init__()", "").replace("keyword argument", "field")
+        raise ValueError(said) from error

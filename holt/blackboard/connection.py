@@ -3,6 +3,7 @@
 import json
 import time
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import redis
@@ -10,6 +11,7 @@ from redis.backoff import NoBackoff
 from redis.retry import Retry
 
 from holt.blackboard import codec, messages
+from holt.blackboard.archive import Archive
 from holt.blackboard.keys import Keys
 from holt.blackboard.messages import Message
 from holt.blackboard.outages import Outages
@@ -41,8 +43,11 @@ _CHANNEL_ONLY_EVENTS = ("artefact_created", "claim_created")
 
 
 class Connection:
-    def __init__(self, instance: str, host: str, port: int, password: str) -> None:
+    def __init__(
+        self, instance: str, host: str, port: int, password: str, archive: Path | None = None
+    ) -> None:
         self.keys = Keys(instance)
+        self.archive = Archive(archive)
         # Typed loosely: redis-py declares every reply as possibly awaitable.
         self.redis: Any = RepairingRedis(
             host,
@@ -83,17 +88,6 @@ class Connection:
         transaction = self.transaction()
         transaction.send(message)
         transaction.commit()
-
-    def workflow_of(self, artefact_id: str) -> str | None:
-        return dict(self.ids_starting_with(artefact_id + " ", 1)).get(artefact_id)
-
-    def ids_starting_with(self, prefix: str, limit: int) -> list[tuple[str, str]]:
-        """Pairs of an artefact's ID and its workflow's."""
-        low = b"[" + to_bytes(prefix)
-        members = self.read(
-            "ZRANGEBYLEX", self.keys.artefact_ids, low, low + b"\xff", "LIMIT", 0, limit
-        )
-        return [tuple(member.split(" ", 1)) for member in members]
 
 
 class Transaction:

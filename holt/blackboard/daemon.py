@@ -4,6 +4,7 @@ import logging
 import os
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import TypeVar
 
 import redis
@@ -16,7 +17,7 @@ _LONGEST_PAUSE = 0.5
 LOG = logging.getLogger(__name__)
 
 
-def connect_from_environment() -> Connection:
+def connect_from_environment(archive: Path | None = None) -> Connection:
     """Connect as the supervisor said to, and keep the password from any child process."""
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
     return Connection(
@@ -24,6 +25,7 @@ def connect_from_environment() -> Connection:
         os.environ.get("HOLT_REDIS_HOST", "127.0.0.1"),
         int(os.environ["HOLT_REDIS_PORT"]),
         os.environ.pop("HOLT_REDIS_PASSWORD"),
+        archive,
     )
 
 

@@ -1,12 +1,14 @@
 """The name of every key and channel. docs/storage.md says what each one holds."""
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class Keys:
     def __init__(self, instance: str) -> None:
         self.prefix = prefix = f"holt:{instance}:"
         self.format = prefix + "format"
+        self.keep = prefix + "keep"
+        self.has_archive = prefix + "has_archive"
         self.inbox = prefix + "inbox"
         self.work = prefix + "work"
         self.events = prefix + "events"

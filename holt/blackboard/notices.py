@@ -34,11 +34,11 @@ def notices_after(
 ) -> tuple[list[Notice], str]:
     """The notices since a cursor, and the cursor to go on from. It may wait for any one event."""
     found: list[Notice] = []
-    while reply := board._redis.xread({board._keys.events: cursor}, _PAGE, block_ms):
-        for entry_id, entry in reply[0][1]:
+    while entries := board._stores.entries_after(cursor, _PAGE, block_ms):
+        for entry_id, entry in entries:
             with contextlib.suppress(ValueError):  # `watch` reports a malformed entry
                 found += _notices_in(board, entry_id, entry)
-        cursor, block_ms = reply[0][1][-1][0], None
+        cursor, block_ms = entries[-1][0], None
     return found, cursor
 
 

@@ -3,14 +3,18 @@
 import dataclasses
 import json
 import uuid
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from holt.blackboard import codec
 from holt.blackboard.connection import Connection, Transaction
 from holt.blackboard.messages import Intent, Posted
 from holt.blackboard.records import Artefact, Workflow, now_ms
+from holt.blackboard.stores import Stores
 from holt.errors import HoltError
 from holt.text import first_line, readable
+
+#: Gives the workflow that an artefact belongs to, if it is known.
+Finder = Callable[[str], str | None]
 
 
 def post_goal(
@@ -33,26 +37,27 @@ def post(connection: Connection, artefact: Artefact) -> str:
         _validate(artefact)
     except ValueError as error:
         raise HoltError("invalid artefact", f"Cannot post it: {error}.", "Correct it.") from error
-    if connection.redis.exists(connection.keys.artefact(artefact.id)):
+    workflow_of = Stores(connection).workflow_of
+    if connection.redis.exists(connection.keys.artefact(artefact.id)) or workflow_of(artefact.id):
         raise HoltError(
             f"artefact {artefact.id} already exists", "Artefacts never change.", "Use a new ID."
         )
     transaction = connection.transaction()
-    workflow_id = _join_workflow(connection, transaction, artefact)
+    workflow_id = _join_workflow(transaction, artefact, workflow_of)
     transaction.add_artefact(artefact, workflow_id)
     return _hand_over(transaction, workflow_id, artefact)
 
 
-def adopt(connection: Connection, artefact_id: str) -> None:
+def adopt(connection: Connection, artefact_id: str, workflow_of: Finder) -> None:
     """Take in an artefact that someone wrote with HSET. Raises ValueError if it is malformed."""
-    if connection.workflow_of(artefact_id):
+    if workflow_of(artefact_id):
         return
     artefact = Artefact._from_hash(connection.redis.hgetall(connection.keys.artefact(artefact_id)))
     if artefact.id != artefact_id:
         raise ValueError("its id field differs from its key")
     _validate(artefact)
     transaction = connection.transaction()
-    workflow_id = _join_workflow(connection, transaction, artefact)
+    workflow_id = _join_workflow(transaction, artefact, workflow_of)
     dated = dataclasses.replace(artefact, created_at_ms=artefact.created_at_ms or now_ms())
     transaction.index_artefact(dated, workflow_id)
     _hand_over(transaction, workflow_id, artefact)
@@ -74,9 +79,9 @@ def _validate(artefact: Artefact) -> None:
     Artefact._from_hash({**fields, "source_artefacts": ""})
 
 
-def _join_workflow(connection: Connection, transaction: Transaction, artefact: Artefact) -> str:
+def _join_workflow(transaction: Transaction, artefact: Artefact, workflow_of: Finder) -> str:
     for source in artefact.source_artefacts:
-        if workflow_id := connection.workflow_of(source):
+        if workflow_id := workflow_of(source):
             return workflow_id
     transaction.add_workflow(Workflow(id=artefact.id, title=title_of(artefact)))
     return artefact.id

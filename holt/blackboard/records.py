@@ -28,6 +28,11 @@ def new_id() -> str:
     return str(uuid.uuid4())
 
 
+def message_thread(workflow_id: str) -> str:
+    """The logical ID that a workflow's user messages share."""
+    return str(uuid.uuid5(uuid.NAMESPACE_OID, f"{workflow_id} {USER_MESSAGE}"))
+
+
 @dataclass(frozen=True, kw_only=True)
 class Artefact:
     """A piece of work that never changes. Scripts rely on the order of these fields."""

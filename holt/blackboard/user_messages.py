@@ -1,14 +1,12 @@
 """What a person tells a workflow's agents. These artefacts get no claim: the pup hands them on."""
 
-import uuid
-
 from holt.blackboard.client import Blackboard
-from holt.blackboard.records import USER_MESSAGE, Artefact, Workflow
+from holt.blackboard.records import USER_MESSAGE, Artefact, Workflow, message_thread
 
 
 def post(board: Blackboard, workflow_id: str, text: str) -> Artefact:
     """Store a message as the next version in its workflow's thread of them."""
-    thread = _thread_of(workflow_id)
+    thread = message_thread(workflow_id)
     message = Artefact(
         type=USER_MESSAGE,
         logical_id=thread,
@@ -30,10 +28,5 @@ def lineage(board: Blackboard, workflow: Workflow) -> list[str]:
 
 
 def read(board: Blackboard, workflow_ids: list[str]) -> list[Artefact]:
-    threads = (board._keys.thread(_thread_of(each)) for each in workflow_ids)
-    ids = [each for key in threads for each in board._connection.read("ZRANGE", key, 0, -1)]
+    ids = [each for it in workflow_ids for each in board._stores.thread(message_thread(it), it)]
     return sorted(board._read_artefacts(ids), key=lambda it: it.created_at_ms) if ids else []
-
-
-def _thread_of(workflow_id: str) -> str:
-    return str(uuid.uuid5(uuid.NAMESPACE_OID, f"{workflow_id} {USER_MESSAGE}"))

@@ -1,9 +1,10 @@
-"""Writes a workflow's changed state, with the keys that tools for the Go version read."""
+"""Writes a workflow's state, with the keys that tools for the Go version read."""
 
 import copy
 import json
 from typing import Any
 
+from holt.blackboard import lines
 from holt.blackboard.codec import encode, numbered_records, own_fields
 from holt.blackboard.connection import Transaction
 from holt.blackboard.records import Claim
@@ -50,6 +51,22 @@ class StoredState:
             return ""
         self._texts[name] = text
         return text
+
+
+def put_workflow(transaction: Transaction, state: WorkflowState, at_us: int) -> None:
+    """Store a workflow that was kept outside Redis, in its old place. Nobody is told."""
+    keys = transaction.keys
+    StoredState({}).write_changes(transaction, state)
+    transaction.do("ZADD", keys.workflows_by_time, at_us, state.workflow.id)
+    for claim in state.claims.values():
+        transaction.do("SET", keys.claim_by_artefact(claim.artefact_id), claim.id)
+
+
+def put_artefact(transaction: Transaction, line: lines.Line) -> None:
+    """The same for an artefact."""
+    artefact = lines.read_artefact(line)
+    transaction.set_fields(transaction.keys.artefact(artefact.id), encode(artefact))
+    transaction.index_artefact(artefact, line["workflow_id"], line["at_us"])
 
 
 def _mirror_claim(transaction: Transaction, state: WorkflowState, claim: Claim) -> None:

@@ -67,6 +67,7 @@ def load_config(root: Path, warn: Callable[[str], object] = lambda message: None
             setup_logins=top.get("setup_logins"),
             judge=judge,
             notify=top.get("notify"),
+            archive_keep=top.get("archive", {}).get("keep"),
             copy=top.get("copy"),
             mounts=top.get("mounts"),
             commit_message=top.get("commit", {}).get("message"),

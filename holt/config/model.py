@@ -96,6 +96,7 @@ class Config:
     max_running_jobs: int | None = None  # None depends on the machine, and 0 is no limit
     judge: str = ""
     notify: Sequence[str] = ()
+    archive_keep: int | None = None  # None depends on the instance
     bid_timeout: float = 30
     redis_image: str = "redis:7-alpine"
     orchestrator_base_image: str = "python:3.12-slim"
@@ -125,7 +126,7 @@ formats.declare(
     "agents sandbox setup copy mounts protect budget_usd budget_minutes max_review_iterations "
     "max_jobs bid_timeout redis_image orchestrator_base_image",
     optional="sandboxes rebuild setup_network setup_logins commit_message signoff "
-    "max_running_jobs judge notify",
+    "max_running_jobs judge notify archive_keep",
 )
 
 

@@ -118,6 +118,7 @@ TOP: dict[Any, Any] = {
     "commit": {"message": v.one_of("writer", "goal"), "signoff": v.boolean},
     "verify": {"require": v.texts, "allowed_signers": v.relative_path},
     "notify": v.command,
+    "archive": {Required("keep"): v.count},
     "best_of": {"judge": v.text},
     "budget": {"usd": v.dollars, "minutes": v.number},
     "orchestrator": {

@@ -55,6 +55,10 @@ class Instance:
     def _folder(self) -> Path:
         return instances_folder() / self.name
 
+    @property
+    def _archive(self) -> Path:
+        return self._folder / "archive.sqlite"
+
     def _service_log(self, service: str) -> Path:
         return self._folder / "logs" / f"{service}.log"
 
@@ -71,7 +75,7 @@ class Instance:
                 + ("its container's labels." if self.runtime == "docker" else "its record."),
                 self._restart_steps("Restarting writes it again:"),
             )
-        return Connection(self.name, "127.0.0.1", self.redis_port, self._password)
+        return Connection(self.name, "127.0.0.1", self.redis_port, self._password, self._archive)
 
     def _restart_steps(self, lead: str) -> str:
         return f"{lead}\n  holt down --name {self.name}\n  holt up --name {self.name}"

@@ -10,7 +10,6 @@ from pathlib import Path
 from holt import plugins
 from holt.blackboard.configs import Configs
 from holt.blackboard.connection import Connection
-from holt.blackboard.keys import FORMAT_VERSION
 from holt.blackboard.messages import TeamChanged
 from holt.blackboard.records import new_id, now_ms
 from holt.config.model import Config
@@ -18,8 +17,8 @@ from holt.containers import labels
 from holt.containers.engine import Unreachable
 from holt.errors import HoltError
 from holt.files import holt_home, locked, remove
-from holt.instances import team
-from holt.instances.instance import Instance, check_name, newer_format
+from holt.instances import stored_format, team
+from holt.instances.instance import Instance, check_name
 from holt.instances.naming import register
 from holt.instances.redis_server import free_ports
 from holt.instances.resolver import RUNNING, STOPPED, Resolver, is_supervised, recover
@@ -188,7 +187,8 @@ def _start(instance: Instance, workspace: Workspace, config: Config, say: Say) -
                 continue
             connection = instance._connect()
             with connection.redis:
-                _check_stored(instance, connection)
+                stored_format.bring_up_to_date(instance, connection, say)
+                _check_variables(instance, connection)
                 team.make_current(connection, config, facts)
                 runtime.start_orchestrator(instance, config, host)
                 host.start_pups()
@@ -205,12 +205,7 @@ def _wait_for_team(instance: Instance, connection: Connection, host: Supervision
     )
 
 
-def _check_stored(instance: Instance, connection: Connection) -> None:
-    stored_format = connection.redis.set(
-        connection.keys.format, FORMAT_VERSION, nx=True
-    ) or connection.redis.get(connection.keys.format)
-    if int(stored_format) > FORMAT_VERSION:
-        raise newer_format(instance.name, stored_format)
+def _check_variables(instance: Instance, connection: Connection) -> None:
     configs = Configs(connection)
     if unset := sorted(
         name for name in configs.variables_of_open_work() if not os.environ.get(name)

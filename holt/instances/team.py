@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
+from holt.blackboard import retention
 from holt.blackboard.configs import Configs
 from holt.blackboard.connection import Connection
 from holt.config.model import Config, host_variables
@@ -48,6 +49,7 @@ def prepare(runner: JobRunner, config: Config, say: Say) -> Facts:
 
 def make_current(connection: Connection, config: Config, facts: Facts) -> None:
     Configs(connection).make_current(config, _variables(config))
+    retention.set_keep(connection, config.archive_keep)
     connection.redis.delete(connection.keys.agent_images)
     if images := {role: known["image"] for role, known in facts.items() if "image" in known}:
         connection.redis.hset(connection.keys.agent_images, mapping=images)

@@ -4,6 +4,7 @@ import contextlib
 import json
 from collections.abc import Sequence
 
+from holt.blackboard.archiving import ask_to_restore
 from holt.blackboard.codec import encode, read_state
 from holt.blackboard.connection import Connection, Transaction
 from holt.blackboard.messages import Message, Posted, PupStarted, TeamChanged
@@ -22,10 +23,11 @@ class StateCache:
 
     def state(self, workflow_id: str) -> WorkflowState:
         if workflow_id not in self._states:
-            self._hold(
-                workflow_id,
-                self._connection.redis.hgetall(self._connection.keys.workflow(workflow_id)),
-            )
+            connection, key = self._connection, self._connection.keys.workflow(workflow_id)
+            fields = connection.redis.hgetall(key)
+            if not fields and ask_to_restore(connection, workflow_id):
+                fields = connection.redis.hgetall(key)
+            self._hold(workflow_id, fields)
         return self._states[workflow_id]
 
     def read_ahead(self, batch: Sequence[Message]) -> None:

@@ -28,7 +28,7 @@ from holt.jobs.outcome import Outcome
 from holt.jobs.pool import JobPool
 from holt.jobs.process import Stop
 from holt.jobs.runner import failure_from
-from holt.pup import host_jobs, landing_jobs
+from holt.pup import answers, host_jobs, landing_jobs
 from holt.pup.agent_jobs import AgentJobs
 from holt.pup.disk_space import DiskSpace
 from holt.pup.journal import Journal
@@ -114,7 +114,7 @@ class Dispatcher:
 
     def _accept(self, text: str) -> None:
         if calls.is_call(text):
-            self._work.live.answer(text)
+            answers.answer(self._connection, self._work.live, text)
             return
         try:
             order = Order.parse(text)

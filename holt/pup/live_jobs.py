@@ -2,17 +2,15 @@
 
 import contextlib
 import dataclasses
-import json
 import logging
 import os
-import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from holt import plugins
-from holt.blackboard import calls, user_messages
+from holt.blackboard import user_messages
 from holt.blackboard.client import Blackboard
 from holt.blackboard.daemon import through_outages
 from holt.blackboard.state import JobKind
@@ -21,7 +19,6 @@ from holt.errors import HoltError
 from holt.jobs import work_so_far
 from holt.jobs.inbox import Inbox
 from holt.jobs.job import Job
-from holt.jobs.runner import failure_from
 from holt.pup.order import Order
 from holt.text import from_bytes
 from holt.workspace.checkout import Checkout
@@ -75,34 +72,7 @@ class LiveJobs:
         found = next((path for path in paths if path.exists()), None)
         return {"conversation_path": paths[0], "earlier_conversation": found}
 
-    def answer(self, text: str) -> None:
-        """Answer a call. A diff is made on a thread of its own, so that no order waits for it."""
-        known: dict[str, Callable[..., Any]] = {"tell": self._tell, "diff": self._diff}
-        try:
-            asked = json.loads(text)
-            work = known[asked["call"]]
-            call_id, arguments = asked["id"], asked["arguments"]
-        except (ValueError, KeyError, TypeError):
-            LOG.warning("dropped a malformed call: %.200r", text)
-            return
-
-        def carry_out() -> None:
-            try:
-                result = work(**arguments)
-            except HoltError as error:
-                result = error
-            except Exception as error:
-                result = HoltError(
-                    "the pup could not answer", failure_from(error).summary, "Try again."
-                )
-            through_outages(lambda: calls.reply(self._board._connection, call_id, result))
-
-        if work == self._diff:
-            threading.Thread(target=carry_out, daemon=True).start()
-        else:
-            carry_out()
-
-    def _tell(self, message_id: str, workflow_id: str, job_id: str) -> Any:
+    def tell(self, message_id: str, workflow_id: str, job_id: str) -> Any:
         """Hand a message to one job, or to all of a workflow's. Return each one's way."""
         message, jobs = self._board.artefact(message_id), list(self._jobs.values())
         return [
@@ -111,7 +81,7 @@ class LiveJobs:
             if workflow_id in live.workflow_ids and job_id in ("", live.job.id)
         ]
 
-    def _diff(self, job_id: str, form: str) -> Any:
+    def diff(self, job_id: str, form: str) -> Any:
         live = next((it for it in list(self._jobs.values()) if it.job.id == job_id), None)
         if live and (checkout := live.checkout):
             secrets = Secrets.of(live.job.config.agents.values(), os.environ)

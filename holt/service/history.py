@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from holt.blackboard.records import Artefact, Event
+from holt.blackboard.stores import position
 from holt.service.base import Service
 
 _LAST_IN_MILLISECOND = 2**64 - 1
@@ -61,7 +62,7 @@ def events(service: Service, filters: Filters, now: str, until_end: bool) -> Ite
     for event in board.events(start, timeout=timeout):
         if filters.until_ms is not None and event.at_ms > filters.until_ms:
             return
-        is_live = _position(event.cursor) > _position(now)
+        is_live = position(event.cursor) > position(now)
         if _is_shown(event, filters, is_live):
             yield event
         if until_end and is_live and event.name == "workflow_finished":
@@ -75,10 +76,6 @@ def next_events(service: Service, cursor: str, timeout: float) -> tuple[str, lis
     board = service.board
     read = functools.partial(board._events_after, cursor, int(timeout * 1000))
     return board._connection.outages.outlast(read)[:2]
-
-
-def _position(cursor: str) -> list[int]:
-    return [int(part) for part in cursor.split("-")]
 
 
 def _is_shown(event: Event, filters: Filters, is_live: bool) -> bool:

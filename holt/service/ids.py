@@ -18,7 +18,7 @@ def shortened(ids: Iterable[str], prefix: str) -> list[str]:
 def workflow_ids(service: Service, prefix: str) -> list[str]:
     board = service.board
     if prefix:
-        pairs = board._connection.ids_starting_with(prefix, 20 * _MOST_IDS)
+        pairs = board._stores.ids_starting_with(prefix, 20 * _MOST_IDS)
         return shortened((each for each, workflow_id in pairs if each == workflow_id), prefix)
     return shortened((it.id for it in itertools.islice(board.workflows(), _MOST_IDS)), prefix)
 
@@ -26,6 +26,6 @@ def workflow_ids(service: Service, prefix: str) -> list[str]:
 def artefact_ids(service: Service, prefix: str) -> list[str]:
     board = service.board
     if prefix:
-        return shortened(dict(board._connection.ids_starting_with(prefix, _MOST_IDS)), prefix)
-    newest = board._connection.read("ZRANGE", board._keys.artefacts_by_time, -_MOST_IDS, -1)
-    return shortened(newest, prefix)
+        return shortened(dict(board._stores.ids_starting_with(prefix, _MOST_IDS)), prefix)
+    newest = next(board._stores.pages("artefact", newest_first=True, size=_MOST_IDS), {})
+    return shortened((each for _, each in reversed(newest)), prefix)

@@ -1,7 +1,9 @@
 """Finds what an ID names where it may be a job's as well as a workflow's."""
 
 import re
+from collections.abc import Iterator
 
+from holt.blackboard.client import Blackboard
 from holt.blackboard.state import JobRecord, WorkflowState
 from holt.errors import HoltError, NotFoundError
 from holt.service.base import Service
@@ -14,9 +16,8 @@ def find(service: Service, prefix: str) -> tuple[WorkflowState, JobRecord | None
         return board._state(board.workflow(prefix).id), None
     except NotFoundError:
         pass
-    # Jobs have no index. The newest workflow that has a match is nearly always the first.
-    for workflow in board.workflows() if re.fullmatch("[0-9a-f-]{4,}", wanted) else ():
-        state = board._state(workflow.id)
+    for workflow_id in _to_search(board, wanted) if re.fullmatch("[0-9a-f-]{4,}", wanted) else ():
+        state = board._state(workflow_id)
         found = [it for it in state.jobs.values() if it.kind.is_work and it.id.startswith(wanted)]
         if len(found) > 1:
             listed = "".join(f"\n  {job.id}" for job in found[:10])
@@ -32,3 +33,10 @@ def find(service: Service, prefix: str) -> tuple[WorkflowState, JobRecord | None
         f"No workflow or job on this instance has an ID that starts with '{prefix}'.",
         "List the workflows, and then one's jobs:\n  holt status\n  holt status ID",
     )
+
+
+def _to_search(board: Blackboard, prefix: str) -> Iterator[str]:
+    """Jobs have no index in Redis, but the newest workflow nearly always has the match."""
+    for page in board._stores.pages("workflow", newest_first=True, only_live=True):
+        yield from (it.id for it in board._read_workflows([each for _, each in page]))
+    yield from board._connection.archive.workflows_with_job(prefix)

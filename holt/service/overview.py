@@ -2,7 +2,7 @@
 
 import itertools
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from holt.blackboard.records import Workflow
@@ -59,7 +59,7 @@ def of(service: Service, limit: int, words: str = "", lately: Sequence[str] = ()
     def wanted(it: Workflow) -> bool:
         return not (it.is_open or it.parent_id) and matches(it)
 
-    newest = itertools.islice(filter(wanted, _newest(service, limit + 1)), limit + 1)
+    newest = itertools.islice(filter(wanted, workflows.newest(service, MOST_SEARCHED)), limit + 1)
     ended = {it.id: it for it in newest}
     others = service.board._read_workflows([it for it in lately if it not in ended])
     latest = sorted([*ended.values(), *filter(wanted, others)], key=ended_at, reverse=True)
@@ -71,15 +71,3 @@ def of(service: Service, limit: int, words: str = "", lately: Sequence[str] = ()
 
 def ended_at(workflow: Workflow) -> int:
     return workflow.ended_at_ms or workflow.created_at_ms
-
-
-def _newest(service: Service, page: int) -> Iterator[Workflow]:
-    """The newest workflows, in pages that begin small and double."""
-    board, start = service.board, 0
-    while start < MOST_SEARCHED:
-        end = min(start + page, MOST_SEARCHED)
-        ids = board._connection.read("ZREVRANGE", board._keys.workflows_by_time, start, end - 1)
-        yield from board._read_workflows(ids)
-        if len(ids) < end - start:
-            return
-        start, page = end, page * 2

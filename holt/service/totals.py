@@ -45,8 +45,8 @@ class Totals:
                 )
                 for kept in (self._sums, self._shares, self._lately):
                     kept.clear()
-            while entries := board._connection.read(
-                "XRANGE", board._keys.events, f"({self._cursor}", "+", "COUNT", _PAGE
+            while entries := board._connection.outages.outlast(
+                lambda: board._stores.entries_after(self._cursor, _PAGE)
             ):
                 for workflow_id in dict.fromkeys(it.get("workflow", "") for _, it in entries):
                     self._recount(service, workflow_id)

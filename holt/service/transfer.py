@@ -2,11 +2,9 @@
 
 import contextlib
 import io
-from collections.abc import Iterator
 from dataclasses import dataclass
 
-from holt.blackboard.transfer.export import export_lines
-from holt.blackboard.transfer.lines import Line
+from holt.blackboard.transfer.export import Export
 from holt.blackboard.transfer.load import Loader
 from holt.blackboard.transfer.spool import Spool
 from holt.orchestrator.rules.imported import put_at_rest
@@ -21,8 +19,8 @@ class Imported:
     cancelled: int
 
 
-def export(service: Service) -> Iterator[Line]:
-    return export_lines(service.board._connection, service.instance.name)
+def export(service: Service) -> Export:
+    return Export(service.board._connection, service.instance.name)
 
 
 def load(service: Service, file: io.BufferedReader, source: str) -> Imported:

@@ -85,9 +85,9 @@ class Project:
         self.commit()
         name = self.json("up")["name"]
         url = urlsplit(self.holt("url", "--name", name).stdout.strip())
-        self._boards.append(
-            Blackboard(Connection(name, "127.0.0.1", url.port or 0, url.password or ""), self.env)
-        )
+        archive = self._scratch / "state" / "instances" / name / "archive.sqlite"
+        connection = Connection(name, "127.0.0.1", url.port or 0, url.password or "", archive)
+        self._boards.append(Blackboard(connection, self.env))
         return self._boards[-1]
 
     def git(self, *args: str) -> str:

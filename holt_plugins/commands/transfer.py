@@ -2,7 +2,6 @@
 
 import contextlib
 import io
-import json
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator, Sequence
 from typing import Any, cast
@@ -26,10 +25,10 @@ class Export(Command):
     def take_action(self, parsed_args: Namespace) -> None:
         from holt.service import transfer
 
-        for line in transfer.export(self.context.service(parsed_args.name)):
-            self.app.stdout.write(json.dumps(line, separators=(",", ":")) + "\n")
+        export = transfer.export(self.context.service(parsed_args.name))
+        self.app.stdout.writelines(line + "\n" for line in export)
         self.app.stdout.flush()
-        counts = line["counts"]
+        counts = export.counts
         self.say(f"✓ Exported workflows: {counts['workflow']}, artefacts: {counts['artefact']}")
 
 

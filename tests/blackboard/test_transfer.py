@@ -66,7 +66,7 @@ class Transfer(CrashTest):
             "its job_id cannot be '../x'": whole.replace(first_job, b"../x"),
             "NaN is not a JSON number": whole.replace(b'"cost_usd":0.01', b'"cost_usd":NaN'),
             "it has no 'at_us'": whole.replace(b'"at_us"', b'"at"'),
-            "was made by a newer holt": whole.replace(b'"format":1', b'"format":2'),
+            "was made by a newer holt": whole.replace(b'"format":1', b'"format":3'),
         }
         keys = self.board()._redis.dbsize()
         for message, data in bad.items():
@@ -98,8 +98,8 @@ class Transfer(CrashTest):
         tracemalloc.start()
         self.addCleanup(tracemalloc.stop)
         with open(path := self.saved(b""), "w") as file:
-            for number, line in enumerate(export.export_lines(link, "old")):
-                print(json.dumps(line), file=file)
+            for number, line in enumerate(export.Export(link, "old")):
+                print(line, file=file)
                 if number % 300 == 1:  # dated earlier, so it shifts the rank of all that follow
                     early = Artefact(type="Note", created_at_ms=1)
                     transaction.add_artefact(early, early.id)

@@ -7,9 +7,11 @@ import sqlite3
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from holt.blackboard import lines
+from holt.blackboard.archive import SCHEMA, Archive, Position, insert, row_of
 from holt.blackboard.keys import FORMAT_VERSION
-from holt.blackboard.transfer import lines
-from holt.blackboard.transfer.lines import Line
+from holt.blackboard.lines import Line
+from holt.blackboard.state import WorkflowState
 from holt.blackboard.validation import check
 from holt.errors import HoltError
 
@@ -21,6 +23,25 @@ _READERS: dict[str, Callable[[Line], object]] = {
     "artefact": lines.read_artefact,
     "event": lines.read_event,
 }
+_SETTINGS = "PRAGMA journal_mode = OFF; PRAGMA cache_size = -32000;"
+_OWN_TABLES = """
+CREATE TABLE configs (id PRIMARY KEY, line);
+CREATE TABLE unfinished (id PRIMARY KEY) WITHOUT ROWID;
+CREATE TABLE old (id PRIMARY KEY) WITHOUT ROWID;
+"""
+_FOR_REDIS = {
+    "config": "SELECT line FROM configs",
+    "workflow": "SELECT line FROM workflows WHERE rowid IN "
+    "(SELECT rowid FROM workflows WHERE id NOT IN old)",
+    "artefact": "SELECT line FROM artefacts WHERE rowid IN "
+    "(SELECT rowid FROM artefacts WHERE workflow_id NOT IN old)",
+    "event": "SELECT line FROM events WHERE (ms, number) >= (:ms, :number) ORDER BY ms, number",
+}
+_FOR_ARCHIVE = {
+    "artefacts": "+workflow_id IN old",
+    "workflows": "+id IN old",
+    "events": "(+ms, number) < (:ms, :number)",
+}
 
 
 def _refuse_constant(name: str) -> None:
@@ -31,7 +52,10 @@ _DECODER = json.JSONDecoder(parse_constant=_refuse_constant)
 
 
 class Spool:
-    """A checked export, held in a temporary database. `source` names the file in errors."""
+    """A checked export, in a temporary database laid out as the archive is.
+
+    `source` names the file in errors.
+    """
 
     def __init__(self, source: str) -> None:
         self.exported_at_ms = 0
@@ -39,8 +63,8 @@ class Spool:
         self._source = source
         self._promised: object = None
         self._database = sqlite3.connect("")  # a temporary file, which no crash leaves behind
-        self._database.execute("CREATE TABLE lines (kind, key, text)")
-        self._database.execute("CREATE UNIQUE INDEX by_key ON lines (kind, key)")
+        self._database.executescript(_SETTINGS + SCHEMA + _OWN_TABLES)
+        self._first_live_event = (0, 0)
 
     def close(self) -> None:
         self._database.close()
@@ -62,11 +86,38 @@ class Spool:
         if self._promised != self.counts:
             raise self._invalid(f"Its last line counts {self._promised}, but it has {self.counts}")
 
+    def lines_of(self, kind: str, ids: list[str]) -> dict[str, Line]:
+        query = f"SELECT id, line FROM {kind}s WHERE id IN (SELECT value FROM json_each(?))"
+        rows = self._database.execute(query, [json.dumps(ids)])
+        return {each: json.loads(text) for each, text in rows}
+
+    def set_aside_all_but(self, keep: int) -> bool:
+        """Mark the finished workflows beyond the newest few as old. Return whether any are."""
+        with self._database as database:
+            marked = database.execute(
+                "INSERT INTO old SELECT id FROM workflows WHERE id NOT IN unfinished "
+                "ORDER BY at_us DESC, id DESC LIMIT -1 OFFSET ?",
+                [keep],
+            )
+            return marked.rowcount > 0
+
+    def copy_to(self, archive: Archive, events_before: Position | None) -> int:
+        """Archive the old workflows and the events before them. Return how many events were new."""
+        database = self._database
+        ((newest_us,),) = database.execute("SELECT max(at_us) FROM workflows WHERE id IN old")
+        last = database.execute("SELECT ms, number FROM events ORDER BY 1 DESC, 2 DESC LIMIT 1")
+        bounds = (newest_us // 1000, 0), last.fetchone() or (0, 0), events_before
+        self._first_live_event = min(filter(None, bounds))
+        with archive.attached(database):
+            for table, condition in _FOR_ARCHIVE.items():
+                query = f"INSERT OR IGNORE INTO archive.{table} SELECT * FROM main.{table}"
+                added = database.execute(f"{query} WHERE {condition}", self._bound()).rowcount
+        return added
+
     def pages(self, kind: str) -> Iterator[list[Line]]:
+        """The lines of one kind, but for those that were copied to the archive."""
         page, size = [], 0
-        for (text,) in self._database.execute(
-            "SELECT text FROM lines WHERE kind = ? ORDER BY key", [kind]
-        ):
+        for (text,) in self._database.execute(_FOR_REDIS[kind], self._bound()):
             page.append(json.loads(text))
             size += len(text)
             if len(page) == _PAGE_LINES or size > _PAGE_CHARACTERS:
@@ -74,6 +125,9 @@ class Spool:
                 page, size = [], 0
         if page:
             yield page
+
+    def _bound(self) -> dict[str, int]:
+        return dict(zip(("ms", "number"), self._first_live_event, strict=True))
 
     def _numbered(self, file: io.BufferedReader) -> Iterator[tuple[int, str]]:
         start = file.peek(4)[:4]
@@ -136,11 +190,18 @@ class Spool:
             return
         if kind not in _READERS:
             raise ValueError(f"a record of kind {kind!r:.40} does not belong here")
-        check(key := line["id"], str, "id")
-        _READERS[kind](line)
-        if kind == "event":  # sorts as Redis orders them
-            key = "-".join(part.zfill(20) for part in key.split("-"))
-        self._database.execute("INSERT INTO lines VALUES (?, ?, ?)", [kind, key, text])
+        check(line["id"], str, "id")
+        record = _READERS[kind](line)
+        if is_format_1 := kind == "workflow" and "children" not in line:
+            line["children"] = []
+        if is_format_1 or not text.isascii():  # `export` passes the archive's text on as it is
+            text = lines.text_of(line)
+        if kind == "config":
+            self._database.execute("INSERT INTO configs VALUES (?, ?)", [line["id"], text])
+        else:
+            insert(self._database, kind, [row_of(line, text)], "INSERT")
+        if isinstance(record, WorkflowState) and _is_unfinished(record):
+            self._database.execute("INSERT INTO unfinished VALUES (?)", [line["id"]])
         self.counts[kind] += 1
 
     def _invalid(self, why: str) -> HoltError:
@@ -149,3 +210,8 @@ class Spool:
             f"{why}. Nothing was changed.",
             "Use the whole file as this wrote it:\n  holt export > record.jsonl",
         )
+
+
+def _is_unfinished(state: WorkflowState) -> bool:
+    has_work = any(job.is_open for job in state.jobs.values())
+    return state.workflow.is_open or has_work or any(it.state == "running" for it in state.children)

@@ -1,19 +1,22 @@
-"""The lines of an export: one function writes each kind, and one reads it back with checks.
+"""The lines of an export and of the archive: one function writes each kind, and one reads it.
 
-Readers raise ValueError, saying what is wrong. docs/reliability.md describes the format.
+Readers check every field. They raise ValueError, saying what is wrong.
+docs/reliability.md describes the format.
 """
 
 import base64
 import json
 import re
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
 
 from holt.blackboard.codec import (
+    NUMBERED,
+    assemble_state,
     check_announcements,
     encode,
+    explained,
     read_announcements,
-    read_state,
     state_fields,
 )
 from holt.blackboard.records import Artefact
@@ -24,18 +27,25 @@ from holt.text import from_bytes, to_bytes
 
 Line = dict[str, Any]
 KINDS = ("config", "workflow", "artefact", "event")
-_NUMBERED = {"node": "nodes", "claim": "claims", "job": "jobs", "child": "children"}
 # These become file names, ref names and arguments to git.
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _COMMIT = re.compile(r"([0-9a-f]{40}|[0-9a-f]{64})?")
 _ROLE = re.compile(r"[A-Za-z0-9-]{1,64}")
 _CURSOR = re.compile(r"[1-9][0-9]{0,17}-(0|[1-9][0-9]{0,17})")
-LATEST_US = 2**53 - 1
+_LATEST_US = 2**53 - 1
+_T = TypeVar("_T")
+text_of = json.JSONEncoder(separators=(",", ":")).encode
 
 
-def artefact_line(artefact: Artefact, workflow_id: str, at_us: int) -> Line:
+def parse(text: str, read: Callable[[Line], _T]) -> _T:
+    with explained():
+        return read(json.loads(text))
+
+
+def artefact_line(artefact: Artefact, workflow_id: str, at_us: float) -> Line:
     _require(_UUID, id=artefact.id, workflow_id=workflow_id)
-    line = {"record": "artefact", **encode(artefact), "workflow_id": workflow_id, "at_us": at_us}
+    line = {"record": "artefact", **encode(artefact), "workflow_id": workflow_id}
+    line["at_us"] = int(min(at_us, _LATEST_US))
     try:
         artefact.payload.encode()
     except UnicodeEncodeError:  # bytes that are not UTF-8, which JSON cannot hold
@@ -60,25 +70,25 @@ def read_artefact(line: Line) -> Artefact:
     )
 
 
-def workflow_line(workflow_id: str, state: WorkflowState, at_us: int) -> Line:
+def workflow_line(workflow_id: str, state: WorkflowState, at_us: float) -> Line:
     _check_names(state, workflow_id)
-    line: Line = {"record": "workflow", "id": workflow_id, "at_us": at_us}
+    line: Line = {"record": "workflow", "id": workflow_id, "at_us": int(min(at_us, _LATEST_US))}
     _check_time(line)
-    line |= {name: [] for name in _NUMBERED.values()}
+    line |= {name: [] for name in NUMBERED.values()}
     for name, value in state_fields(state):
-        if (kind := name.partition(":")[0]) in _NUMBERED:
-            line[_NUMBERED[kind]].append(value)
+        if (kind := name.partition(":")[0]) in NUMBERED:
+            line[NUMBERED[kind]].append(value)
         else:
             line[name] = value
     return line
 
 
 def read_workflow(line: Line) -> WorkflowState:
-    fields = {name: json.dumps(value) for name, value in line.items()}
-    for kind, name in _NUMBERED.items():
-        check(records := {"children": [], **line}[name], list, name)  # older exports have none
-        fields |= {f"{kind}:{number}": json.dumps(it) for number, it in enumerate(records)}
-    state = read_state(fields)
+    given = {"children": [], "course": {}, **line}  # older exports have no children
+    for name in NUMBERED.values():
+        check(given[name], list, name)
+    with explained():
+        state = assemble_state(given)
     _check_names(state, line["id"])
     _check_time(line)
     return state
@@ -130,7 +140,7 @@ def read_event(line: Line) -> dict[str, str]:
 
 
 def _check_time(line: Line) -> None:
-    if type(line["at_us"]) is not int or not 0 <= line["at_us"] <= LATEST_US:
+    if type(line["at_us"]) is not int or not 0 <= line["at_us"] <= _LATEST_US:
         raise ValueError(f"its at_us cannot be {line['at_us']!r:.40}")
 
 
