@@ -14,8 +14,8 @@ from tests.engine import require_docker
 
 def main():
     parser = argparse.ArgumentParser("python -m tests.chaos", description=__doc__)
-    parser.add_argument("--goals", type=int, default=1000, help="for each runtime")
-    parser.add_argument("--faults", type=int, default=200, help="for each runtime")
+    parser.add_argument("--goals", type=int, default=5000, help="for each runtime")
+    parser.add_argument("--faults", type=int, default=1000, help="for each runtime")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--runtime", choices=("local", "docker"), help="default: both")
     parser.add_argument("--sandbox", choices=("bwrap", "docker"), default="bwrap")

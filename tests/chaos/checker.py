@@ -46,8 +46,17 @@ def _check_artefacts(board, flows):
 
 
 def _check_history(board, flows):
-    events = board.events(timeout=0)
-    endings = Counter(event.workflow_id for event in events if event.name == "workflow_finished")
+    """A workflow ends once, and once more if a person then has it landed."""
+    endings, reopened = Counter(), set()
+    for event in board.events(timeout=0):
+        endings[event.workflow_id] += event.name == "workflow_finished"
+        if (
+            event.name == "person_acted"
+            and endings[event.workflow_id]
+            and not event.data["refusal"]
+        ):
+            reopened.add(event.workflow_id)
+    endings.subtract(reopened)
     ended = (each for each, flow in flows.items() if flow.workflow.phase != "blocked")
     yield from (f"ended {endings[each]} times: {each}" for each in ended if endings[each] != 1)
 

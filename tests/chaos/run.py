@@ -23,6 +23,7 @@ from tests.chaos.victims import SERVICES, Victims, own_ports
 from tests.support import HOLT, QuickProject, check, emit, writer
 
 AT_ONCE = 6
+KEEP = 2  # finished workflows in Redis, so that faults meet the archive all the time
 PATIENCE = 120  # seconds in which no goal ends, after which the run is over
 FAULTS = {
     "kill redis": 4,
@@ -36,6 +37,7 @@ FAULTS = {
     "kill all": 1,
     "commit main": 3,
     "gc repository": 1,
+    "land archived": 1,
 }
 # No pipeline or nested command, so that the script dies of whatever is killed in it.
 _WRITE = """
@@ -59,6 +61,7 @@ class Run:
         self._runtime, self._random, self._say = runtime, random.Random(seed), say
         self._stack = contextlib.ExitStack()
         self._pauses = []
+        self._unlanded = []
         self.goals = {}
         self.faults = Counter()
         self.refused = 0
@@ -86,9 +89,8 @@ class Run:
         if self._sandbox == "docker":
             agents = {name: {**agent, "image": engine.BASE} for name, agent in agents.items()}
         services = {"services": engine.SERVICES} if self._runtime == "docker" else {}
-        project.commit(
-            {"holt.yml": yaml.safe_dump({"version": "1.0", "agents": agents, **services})}
-        )
+        config = {"version": "1.0", "agents": agents, "archive": {"keep": KEEP}, **services}
+        project.commit({"holt.yml": yaml.safe_dump(config)})
         project.git("switch", "--quiet", "--detach")  # so that the queue may move main
         self._up()
         self.victims = Victims(folder, "docker" in (self._runtime, self._sandbox))
@@ -150,7 +152,8 @@ class Run:
             assert "unexpected" not in done.stderr, done.stderr
             self.refused += bool(done.returncode)
             if not done.returncode:
-                self.goals[json.loads(done.stdout)["artefact_id"]] = files
+                self.goals[goal := json.loads(done.stdout)["artefact_id"]] = files
+                self._unlanded += [goal] * (way == "plain")
             return not done.returncode
 
         assert wait_until(is_acknowledged, PATIENCE), "the instance takes no more goals"
@@ -174,6 +177,12 @@ class Run:
             subprocess.run(
                 ["sh", "-ec", script], cwd=self.project.root, env=self.project.env, check=True
             )
+            return
+        if verb == "land":  # the oldest result, which has to come back to Redis for it
+            for goal in self._unlanded[:1]:
+                done = self.project.holt("land", goal, status=None)
+                assert "unexpected" not in done.stderr, done.stderr
+                self._unlanded = self._unlanded[done.returncode == 0 :]
             return
         if name == "all":
             self._end_pauses()
@@ -248,6 +257,7 @@ class Run:
             "faults": dict(sorted(self.faults.items())),
             "landed": sum(flow.workflow.phase == "landed" for flow in flows),
             "tries to land": sum(job.kind == "rebase" for job in jobs),
+            "archived": self.board._connection.archive.count("workflow"),
             "jobs": len(jobs),
             "reworks": sum(bool(job.feedback_ids) for job in jobs),
             "attempts repeated": sum(job.attempt - 1 for job in jobs),

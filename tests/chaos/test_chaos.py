@@ -76,8 +76,7 @@ class TheChecker(unittest.TestCase):
         self.assertEqual(self.on_main(), {"ungated tree on main", "landing lost"})
 
     def on_main(self):
-        """What it finds, apart from the second ending that a late `land` gives."""
-        return {it.partition(":")[0] for it in self.chaos.check_record()} - {"ended 2 times"}
+        return {it.partition(":")[0] for it in self.chaos.check_record()}
 
     def test_it_names_each_kind_of_damage(self):
         flow, git = self.chaos.board._state(self.goal), self.chaos.project.git
