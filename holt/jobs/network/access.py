@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 
 from holt.errors import HoltError
 from holt.jobs.network.hosts import LOOPBACK, AllowedHosts, AnyHost
+from holt.jobs.network.logins import Logins
 
 if TYPE_CHECKING:
     from holt.jobs.network.gateway import Gateway
@@ -32,7 +33,8 @@ class Relay:
 class NetworkAccess:
     """One job's relays and proxy. Starts nothing until a job has a relay or a list of hosts.
 
-    Programs are told to reach the hosts in `bypass` without the proxy.
+    Programs are told to reach the hosts in `bypass` without the proxy. The proxy adds `logins` to
+    downloads from their indexes.
     """
 
     def __init__(
@@ -41,12 +43,14 @@ class NetworkAccess:
         environ: Mapping[str, str],
         note: Callable[[str], None],
         bypass: Sequence[str] = LOOPBACK,
+        logins: Logins | None = None,
     ) -> None:
         self.is_full = network == "full"
         self._listed = () if isinstance(network, str | AnyHost) else network
         self._allowed = network if isinstance(network, AnyHost) else AllowedHosts(self._listed)
         self._has_hosts = bool(self._listed) or isinstance(network, AnyHost)
         self._bypass = bypass
+        self._logins = logins
         self._environ = environ
         self._note = note
         self._noted: set[str] = set()
@@ -88,6 +92,8 @@ class NetworkAccess:
     @functools.cached_property
     def _proxy_variables(self) -> dict[str, str]:
         gateway = self._started()
+        if self._logins:
+            gateway.lend(self._logins)
         for port in AllowedHosts(self._listed).loopback_ports():
             gateway.open_loopback(port)
         url = f"http://127.0.0.1:{gateway.open_proxy()}"

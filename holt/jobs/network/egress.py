@@ -57,6 +57,8 @@ class Egress:
         headers: Mapping[str, str],
         hide: Mapping[bytes, bytes],
         exchange: Exchange | None = None,
+        *,
+        verify: bool = True,
     ) -> web.StreamResponse:
         """Stream a request to `url` and its answer back, replacing in it the keys of `hide`.
 
@@ -72,7 +74,7 @@ class Egress:
                 allow_redirects=False,
                 auto_decompress=is_read,
                 proxy=self._proxy_for(url),
-                ssl=self._trust if url.scheme == "https" else True,
+                ssl=verify and (self._trust if url.scheme == "https" else True),
             )
         except aiohttp.ClientResponseError as error:  # its text would show the proxy's password
             raise Unreachable(f"{error.status} {error.message}") from error

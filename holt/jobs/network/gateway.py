@@ -17,7 +17,9 @@ from aiohttp import web
 from holt.files import remove
 from holt.jobs.network.egress import Egress, Streams
 from holt.jobs.network.hosts import AllowedHosts
-from holt.jobs.network.proxy import HostProxy
+from holt.jobs.network.index_relay import IndexRelay
+from holt.jobs.network.logins import Logins
+from holt.jobs.network.proxy import HostProxy, StandIn
 from holt.jobs.network.relay import KeyRelay, Upstream
 
 T = TypeVar("T")
@@ -56,6 +58,15 @@ class Gateway:
     def open_relay(self, upstream: Upstream, dummy: str) -> int:
         relay = KeyRelay(self._egress, upstream, dummy, self._note)
         return self._call(self._listen(self._call(self._http(relay))))
+
+    def lend(self, logins: Logins) -> None:
+        """Have the proxy stand in for each index that has a login."""
+        for origin in logins.origins:
+            relay = IndexRelay(self._egress, origin, logins, self._note)
+            authority = logins.authority if origin.scheme == "https" else None
+            tls = authority.context_for(origin.host) if authority else None
+            server = self._call(self._http(relay))
+            self._proxy.stand_ins[origin.host, origin.port] = StandIn(server, tls)
 
     def open_proxy(self) -> int:
         plain = self._call(self._http(self._proxy.request))

@@ -4,20 +4,31 @@ import asyncio
 import contextlib
 import re
 import socket
+import ssl
 from collections.abc import Callable
+from typing import NamedTuple
 
 from aiohttp import web
 from yarl import URL
 
 from holt.jobs.network.egress import Egress, Streams, Unreachable
-from holt.jobs.network.hosts import AllowedHosts, as_entry
+from holt.jobs.network.hosts import LOOPBACK, AllowedHosts, as_entry
 
 _CONNECT = re.compile(rb"CONNECT (\S{1,255}):(\d{1,5}) HTTP/1\.[01]\r\n")
+_CONNECTED = b"HTTP/1.1 200 Connection established\r\n\r\n"
 _HOST_NAME = re.compile(r"[A-Za-z0-9_.-]+")
+
+
+class StandIn(NamedTuple):
+    """A server that answers in place of a host and port, with `tls` if that speaks https."""
+
+    server: web.Server
+    tls: ssl.SSLContext | None
 
 
 class HostProxy:
     def __init__(self, egress: Egress, allowed: AllowedHosts, note: Callable[[str], None]):
+        self.stand_ins: dict[tuple[str, int], StandIn] = {}
         self._egress = egress
         self._allowed = allowed
         self._note = note
@@ -27,22 +38,22 @@ class HostProxy:
         reader, writer = client
         head = await reader.readuntil(b"\r\n\r\n")
         if not (asked := _CONNECT.match(head)):
-            ours, theirs = socket.socketpair()
-            await asyncio.get_running_loop().connect_accepted_socket(plain, theirs)
-            server = await asyncio.open_connection(sock=ours)
-            server[1].write(head)
-            await _join(client, server)
+            await _serve(client, plain, None, head)
             return
         host, port = asked[1].decode(errors="replace"), int(asked[2])
         if refusal := self._refusal(host, port):
             writer.write(_answer("403 Forbidden", refusal))
+            return
+        if stand_in := self.stand_ins.get((host.lower(), port)):
+            writer.write(_CONNECTED)
+            await _serve(client, *stand_in)
             return
         try:
             server = await self._egress.connect(host, port)
         except Unreachable as error:
             writer.write(_answer("502 Bad Gateway", self._unreachable(host, port, error)))
             return
-        writer.write(b"HTTP/1.1 200 Connection established\r\n\r\n")
+        writer.write(_CONNECTED)
         await _join(client, server)
 
     async def request(self, request: web.BaseRequest) -> web.StreamResponse:
@@ -51,6 +62,8 @@ class HostProxy:
             return web.Response(status=400, text="holt: this proxy takes http:// URLs and CONNECT")
         if refusal := self._refusal(url.raw_host, url.port):
             return web.Response(status=403, text=f"holt: {refusal}\n")
+        if (stand_in := self.stand_ins.get((url.raw_host, url.port))) and not stand_in.tls:
+            return await stand_in.server.request_handler(request)
         try:
             return await self._egress.pass_on(request, url, request.headers, {})
         except Unreachable as error:
@@ -59,6 +72,9 @@ class HostProxy:
 
     async def to_loopback(self, client: Streams, port: int) -> None:
         """Lead to a listed port of this machine, whatever protocol it speaks."""
+        for stand_in in filter(None, (self.stand_ins.get((it, port)) for it in LOOPBACK)):
+            await _serve(client, *stand_in)
+            return
         try:
             await _join(client, await self._egress.connect("localhost", port))
         except Unreachable as error:
@@ -80,6 +96,17 @@ def _answer(status: str, text: str) -> bytes:
     body = f"holt: {text}\n".encode(errors="replace")
     head = f"HTTP/1.1 {status}\r\nContent-Length: {len(body)}\r\nConnection: close\r\n\r\n"
     return head.encode() + body
+
+
+async def _serve(
+    client: Streams, server: web.Server, tls: ssl.SSLContext | None, head: bytes = b""
+) -> None:
+    """Hand a connection to a server of ours. `head` is what has been read from it already."""
+    ours, theirs = socket.socketpair()
+    inner = await asyncio.open_connection(sock=ours)
+    inner[1].write(head)
+    accepting = asyncio.get_running_loop().connect_accepted_socket(server, theirs, ssl=tls)
+    await asyncio.gather(accepting, _join(client, inner), return_exceptions=True)
 
 
 async def _join(client: Streams, server: Streams) -> None:

@@ -4,13 +4,14 @@ import contextlib
 import dataclasses
 import socket
 import tempfile
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
 from holt.errors import HoltError
 from holt.jobs.context import JobContext, programs_of
 from holt.jobs.network.access import NetworkAccess
 from holt.jobs.network.hosts import LOOPBACK, AnyHost
+from holt.jobs.network.logins import Logins
 from holt.jobs.process import Completed, Limits
 from holt.jobs.sandbox import Launch
 from holt.jobs.setup import outdating
@@ -41,10 +42,15 @@ class Builder:
         self.hosts: set[str] = set()
         self._context = context
         self._config = context.job.config
-        self._settings = Settings(context)
-        self._indexes = self._settings.index_hosts(base_files)
+        self._settings = Settings(context, base_files)
+        self._indexes = self._settings.index_hosts()
         # In an image, loopback is the container's own even with the full network.
         self._shares_loopback = not context.capabilities.needs_image
+        # With no sandbox, an agent's code can read the user's files anyway.
+        self._trusts_work = (
+            self._config.setup_logins == "always" or not context.capabilities.isolates
+        )
+        self._unproxied = () if self._shares_loopback else (*LOOPBACK, "host.docker.internal")
 
     def rebuild(self) -> None:
         self._context.log.progress("running rebuild")
@@ -58,8 +64,7 @@ class Builder:
             self._set_up(None, has_network=True, has_logins=True)
             return
         seen, notes = AnyHost(), list[str]()
-        bypass = () if self._shares_loopback else (*LOOPBACK, "host.docker.internal")
-        proxy = NetworkAccess(seen, self._context.environ, notes.append, bypass)
+        proxy = NetworkAccess(seen, self._context.environ, notes.append, self._unproxied)
         try:
             self._set_up(proxy, has_network=True, has_logins=True)
         except SetupFailed as failed:
@@ -72,20 +77,45 @@ class Builder:
             self.hosts |= seen.entries
 
     def set_up_work(self) -> None:
-        """Run `setup` on an agent's code, which gains no more than the hosts that `setup` needs."""
+        """Run `setup` on an agent's code, which gains no more than the hosts that `setup` needs.
+
+        It gets no login: the proxy adds those to its downloads.
+        """
+        self._context.log.progress("running setup on this tree")
+        can_lend = not self._trusts_work and self._can_forward()
+        logins = Logins(self._settings.logins() if can_lend else ())
+        try:
+            self._set_up_work(logins)
+        except SetupFailed as failed:
+            if failed.done.stopped or logins.have_served or not logins.origins:
+                raise
+            # Its tools may not trust the proxy, and may have a login of their own or need none.
+            self._context.log.note("running setup again, with no login added by holt's proxy")
+            try:
+                self._set_up_work(Logins(()))
+            except SetupFailed as again:
+                raise (again if again.done.stopped else failed) from None
+
+    def _set_up_work(self, logins: Logins) -> None:
         context, extra, own = self._context, self._config.setup_network, self._context.job.agent
-        context.log.progress("running setup on this tree")
-        has_logins = self._config.setup_logins == "always"
-        if "full" in (extra, own.network):
-            self._set_up(None, has_network=True, has_logins=has_logins)
-            return
+        has_logins, is_full = self._trusts_work, "full" in (extra, own.network)
         hosts = [it for each in (extra, own.network) if not isinstance(each, str) for it in each]
         if extra != "none" and (hosts or self._can_forward()):
             hosts += filter(self._is_outside, sorted(self.hosts | self._indexes))
         notes: list[str] = []
-        proxy = NetworkAccess(hosts, context.environ, notes.append) if hosts else None
         try:
-            self._set_up(proxy, has_network=False, has_logins=has_logins)
+            with self._trusting(logins) as trusted:
+                # The proxy checks an index's certificate in the place of the user's tools.
+                environ = {
+                    **context.environ,
+                    **({"CURL_CA_BUNDLE": str(trusted)} if trusted else {}),
+                }
+                proxy = None
+                if is_full and logins.origins:
+                    proxy = NetworkAccess(AnyHost(), environ, notes.append, self._unproxied, logins)
+                elif hosts and not is_full:
+                    proxy = NetworkAccess(hosts, environ, notes.append, logins=logins)
+                self._set_up(proxy, has_network=is_full, has_logins=has_logins, trusted=trusted)
         except SetupFailed as failed:
             said = "".join(f"\n[holt] {_about_setup(note)}" for note in notes)
             failed.done = dataclasses.replace(
@@ -95,6 +125,17 @@ class Builder:
         finally:
             for note in notes:
                 context.log.note(_about_setup(note))
+
+    @contextlib.contextmanager
+    def _trusting(self, logins: Logins) -> Iterator[Path | None]:
+        """A file with the user's authorities and the proxy's, if the proxy has one."""
+        if not logins.authority:
+            yield None
+            return
+        with tempfile.TemporaryDirectory(dir=self._context.checkout.folder) as folder:
+            path = Path(folder, "authorities.pem")
+            path.write_bytes(self._settings.authorities() + logins.authority.pem)
+            yield path
 
     def _can_forward(self) -> bool:
         asked = getattr(self._context.sandbox, "can_forward", None)
@@ -110,7 +151,14 @@ class Builder:
                 return True
         return False
 
-    def _set_up(self, proxy: NetworkAccess | None, *, has_network: bool, has_logins: bool) -> None:
+    def _set_up(
+        self,
+        proxy: NetworkAccess | None,
+        *,
+        has_network: bool,
+        has_logins: bool,
+        trusted: Path | None = None,
+    ) -> None:
         context = self._context
         outdating.touch_manifests(context)
         if stale := outdating.python_extensions(context):  # in the sandbox: one may be in a layer
@@ -119,7 +167,7 @@ class Builder:
         with contextlib.ExitStack() as held:
             folder = held.enter_context(tempfile.TemporaryDirectory(dir=context.checkout.folder))
             logins_for: Collection[str] | None = self._indexes if has_logins else None
-            env, shares = self._settings.for_launch(Path(folder), logins_for)
+            env, shares = self._settings.for_launch(Path(folder), logins_for, trusted)
             variables: Mapping[str, str] = {}
             forwards: Mapping[int, Path] = {}
             if proxy:

@@ -18,9 +18,9 @@ from holt.jobs.setup.products import Products
 
 _Steps = Sequence[Callable[[], None]]
 _ADVICE = (
-    "It fails on the base too, once it is held to the hosts that it used and gets no login. "
-    "In holt.yml, set `rebuild` to an offline command or to false, or see `setup_network` and "
-    "`setup_logins`"
+    "It fails on the base too, once it is held to the hosts that it used and can read no "
+    "login. In holt.yml, set `rebuild` to an offline command or to false, or see "
+    "`setup_network` and `setup_logins`"
 )
 
 
