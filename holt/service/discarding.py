@@ -10,7 +10,7 @@ from holt.git.refs import refs_of
 from holt.service import inbox, steering
 from holt.service.base import Service
 from holt.workspace.branches import checked_out_at
-from holt.workspace.tidying import forget, listed
+from holt.workspace.tidying import forget, has_removed, listed
 
 
 @dataclass(frozen=True)
@@ -74,4 +74,6 @@ def _discard(service: Service, workflow: Workflow) -> Discard:
     work = [workflow.commit] if workflow.commit else list(refs.values())
     others = [*(f"--exclude={ref}" for ref in refs), "--all"]
     is_only_copy = not is_merged and git.maybe("rev-list", "-1", *work, "--not", *others) != ""
+    if workflow.phase != "landed" and has_removed(service.instance._folder, workflow.id):
+        is_only_copy = True  # `destroy` would no longer give it back
     return Discard(workflow, children, refs, is_only_copy)

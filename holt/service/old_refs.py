@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from holt.blackboard.records import Workflow
 from holt.errors import HoltError, NotFoundError
 from holt.git.command import Git, users_git
+from holt.git.refs import refs_of
 from holt.instances.instance import Instance
 from holt.instances.resolver import RUNNING
 from holt.service import inbox, workflows
@@ -64,8 +65,9 @@ def _of_goals(service: Service, git: Git, goals: list[Workflow]) -> Iterator[Gar
             continue
         found = tidying.survey(git, folder, state)
         if refs := found.removable:
-            branch = f"{goal.branch} and " if f"refs/heads/{goal.branch}" in refs else ""
-            name = f"{branch}{len(refs) - bool(branch)} of refs/holt/, for {service.hint(goal.id)}"
+            has_branch = f"refs/heads/{goal.branch}" in refs
+            count = f"{len(refs)} ref" + "s" * (len(refs) > 1)
+            name = f"{goal.branch if has_branch else refs_of(goal.id)} ({count}, in {git.cwd})"
             is_merged = goal.phase in ("landed", "discarded")
             remove = functools.partial(tidying.remove, git, folder, found, is_merged=is_merged)
             yield Garbage("refs", name, None, remove)

@@ -72,15 +72,20 @@ def remove(git: Git, folder: Path, found: Survey, *, is_merged: bool) -> None:
 
 def restore(git: Git, folder: Path, workflow_id: str) -> None:
     """Put back the refs that were removed while a workflow's work was not merged."""
-    if (path := folder / _LISTS / workflow_id).exists():
+    if has_removed(folder, workflow_id):
         with locked(folder / f"{_LISTS}.lock"):
-            put_back(git, folder, _read(path))
+            put_back(git, folder, _read(folder / _LISTS / workflow_id))
             forget(folder, workflow_id)
 
 
 def restore_all(git: Git, folder: Path) -> None:
     for path in folder.glob(f"{_LISTS}/[!.]*"):
         restore(git, folder, path.name)
+
+
+def has_removed(folder: Path, workflow_id: str) -> bool:
+    """Whether a workflow has refs that were removed while its work was not merged."""
+    return (folder / _LISTS / workflow_id).exists()
 
 
 def forget(folder: Path, workflow_id: str) -> None:
