@@ -111,6 +111,17 @@ class ByAge(TidyTest):
         self.holt("publish", "--provider=git", "--workflow=last", "--target", remote, "--branch=x")
         self.assertEqual(self.git("--git-dir", remote, "show", "x:a"), "a")
 
+    def test_a_revision_replaces_the_result_that_was_published(self):
+        self.begin()
+        self.git("init", "--quiet", "--bare", remote := str(self.scratch / "remote.git"))
+        publish = ("publish", "--provider=git", "--workflow=last", "--target", remote, "--branch=x")
+        self.forage("echo a >a #rework: echo A >a")
+        self.holt(*publish)
+        self.holt("revise", "last", "capitals", "--wait")
+        self.tidy()
+        self.holt(*publish)
+        self.assertEqual(self.git("--git-dir", remote, "show", "x:a"), "A")
+
     def test_a_contest_and_a_graph_carry_on(self):
         self.begin()
         contest = self.forage("seq $HOLT_CONTENDER >n", "--best-of", "2")
