@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 from holt import formats
 from holt.blackboard.records import Artefact, Claim, Event, Workflow
 from holt.blackboard.state import Candidate, Child, Group, JobRecord, Landing, Node, WorkflowState
+from holt.blackboard.table import Table
 from holt.blackboard.validation import check
 from holt.formats import encode as encode
 
@@ -82,17 +83,17 @@ def read_workflow(text: object) -> Workflow:
 def state_fields(state: WorkflowState) -> Iterator[tuple[str, Any]]:
     """The fields of a workflow's hash, before they become JSON."""
     yield from own_fields(state)
-    yield from ((name, encode(record)) for name, record in numbered_records(state))
+    yield from ((name, encode(record)) for name, record in _numbered_records(state))
 
 
 def own_fields(state: WorkflowState) -> Iterator[tuple[str, Any]]:
     """The two fields that hold all but its numbered records."""
     yield "workflow", encode(state.workflow)
-    course = encode(dataclasses.replace(state, nodes={}, claims={}, jobs={}, children=[]))
+    course = encode(dataclasses.replace(state, nodes={}, claims=Table(), jobs=Table(), children=[]))
     yield "course", {name: it for name, it in course.items() if name not in _OWN_FIELDS}
 
 
-def numbered_records(
+def _numbered_records(
     state: WorkflowState,
 ) -> Iterator[tuple[str, Node | Claim | JobRecord | Child]]:
     """Each record that has a field to itself, with that field's name."""

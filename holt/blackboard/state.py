@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 from holt.blackboard.records import APPROVAL_REQUEST, Artefact, Claim, Workflow
+from holt.blackboard.table import Table
 
 OBJECTION = "objection"  # the `job_id` of a Review that holt wrote itself
 WAS_RUNNING = "it was still running when it was exported"  # the reason of such a workflow
@@ -236,8 +237,8 @@ class WorkflowState:
 
     workflow: Workflow
     nodes: dict[str, Node] = field(default_factory=dict)
-    claims: dict[str, Claim] = field(default_factory=dict)
-    jobs: dict[str, JobRecord] = field(default_factory=dict)
+    claims: Table[Claim] = field(default_factory=Table)
+    jobs: Table[JobRecord] = field(default_factory=Table)
     candidate: Candidate | None = None
     failures: list[str] = field(default_factory=list)
     halted: dict[str, str] = field(default_factory=dict)
@@ -265,13 +266,15 @@ class WorkflowState:
     group: Group | None = None
     children: list[Child] = field(default_factory=list)
 
+    def __post_init__(self) -> None:
+        self.claims, self.jobs = Table(self.claims), Table(self.jobs)
+
     def jobs_of(self, claim: Claim) -> list[JobRecord]:
         """The jobs that count for a claim: those that no other has replaced."""
-        jobs = self.jobs.values()
-        return [job for job in jobs if job.claim_id == claim.id and not job.replaced_by]
+        return [job for job in self.jobs.having("claim_id", claim.id) if not job.replaced_by]
 
     def open_questions(self) -> list[tuple[JobRecord, Node]]:
-        waiting = (job for job in self.jobs.values() if job.state is JobState.WAITING)
+        waiting = (job for job in self.pending() if job.state is JobState.WAITING)
         return [(job, self.nodes[job.question_id]) for job in waiting if job.question_id]
 
     def asks_approval(self, job: JobRecord) -> bool:
@@ -281,7 +284,7 @@ class WorkflowState:
 
     def pending(self, *kinds: JobKind) -> list[JobRecord]:
         """The jobs that have not ended, of these kinds or of any."""
-        jobs = self.jobs.values()
+        jobs = self.jobs.active().values()
         return [job for job in jobs if job.is_pending and (not kinds or job.kind in kinds)]
 
     def verdicts(self) -> Iterator[tuple[JobRecord, Node]]:

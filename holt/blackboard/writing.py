@@ -1,11 +1,13 @@
 """Writes a workflow's state, with the keys that tools for the Go version read."""
 
 import copy
+import itertools
 import json
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from holt.blackboard import lines
-from holt.blackboard.codec import encode, numbered_records, own_fields
+from holt.blackboard.codec import encode, own_fields
 from holt.blackboard.connection import Transaction
 from holt.blackboard.records import Claim
 from holt.blackboard.state import JobKind, JobRecord, JobState, WorkflowState
@@ -16,13 +18,14 @@ class StoredState:
 
     def __init__(self, fields: dict[str, str]) -> None:
         self._texts = fields
+        self._node_count = 0
         # Comparing a record with a copy is many times quicker than encoding it.
         self._copies: dict[str, dict[str, Any]] = {}
 
     def write_changes(self, transaction: Transaction, state: WorkflowState) -> None:
         workflow, keys = state.workflow, transaction.keys
         changed = {name: text for name, it in own_fields(state) if (text := self._news(name, it))}
-        for name, record in numbered_records(state):
+        for name, record in self._may_have_changed(state):
             if vars(record) == self._copies.get(name):
                 continue
             self._copies[name] = {
@@ -44,6 +47,19 @@ class StoredState:
             transaction.set_fields(keys.workflow(workflow.id), changed)
         if "workflow" in changed:
             transaction.do("SADD" if workflow.is_open else "SREM", keys.open_workflows, workflow.id)
+        state.claims.settle(lambda claim: claim.is_open)
+        state.jobs.settle(lambda job: job.is_pending)
+
+    def _may_have_changed(self, state: WorkflowState) -> Iterator[tuple[str, object]]:
+        """Records, each with the name of its field. No later step changes a node."""
+        first, self._node_count = self._node_count, len(state.nodes)
+        kinds: dict[str, Iterable[tuple[int, object]]] = {
+            "node": enumerate(itertools.islice(state.nodes.values(), first, None), first),
+            "claim": state.claims.active().items(),
+            "job": state.jobs.active().items(),
+            "child": enumerate(state.children),
+        }
+        return ((f"{kind}:{number}", it) for kind, listed in kinds.items() for number, it in listed)
 
     def _news(self, name: str, record: object) -> str:
         """A field's text if that is new, or else ''."""

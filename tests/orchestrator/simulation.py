@@ -2,17 +2,21 @@
 
 import itertools
 import json
+from types import SimpleNamespace
 
 from holt.blackboard import messages
 from holt.blackboard.codec import read_state, state_fields
+from holt.blackboard.keys import Keys
 from holt.blackboard.records import Artefact, Workflow
 from holt.blackboard.state import WorkflowState
+from holt.blackboard.writing import StoredState
 from holt.config.model import Agent, Config
 from holt.orchestrator import rules
 from holt.orchestrator.rules.turn import World
 from tests.orchestrator.observer import Observer
 
 BASE = "base"
+NO_REDIS = SimpleNamespace(keys=Keys("x"), do=lambda *_: None, set_fields=lambda *_: None)
 
 
 def team(*agents, **settings):
@@ -40,7 +44,7 @@ class Simulation:
         self.configs, self._observer = {}, Observer()
         self.reload(config)
         self.artefacts, self.events, self.queues = {}, [], {}
-        self.states, self.now_ms = {}, 0
+        self.states, self.now_ms, self._hashes = {}, 0, {}
         self._numbers = itertools.count()
         self.post("goal", *attachments, **intent)
 
@@ -70,7 +74,9 @@ class Simulation:
     def _load(self, workflow_id):
         state = self.states[workflow_id]
         if self.now_ms % self.restarts_every == 0:  # through its stored form, as after a restart
-            state = read_state({key: json.dumps(it) for key, it in state_fields(state)})
+            fields = {key: json.dumps(it) for key, it in state_fields(state)}
+            assert self._hashes.pop(workflow_id, [fields])[0] == fields, "a change was not written"
+            state = read_state(fields)
         return state, self.configs[state.workflow.config_digest]
 
     def send(self, message):
@@ -88,6 +94,12 @@ class Simulation:
         self.dispatched, self.news = [], []
         for turn in world.turns.values():
             self.states[turn.state.workflow.id] = turn.state
+            if self.restarts_every > 1:  # as the orchestrator writes only what it sees changed
+                fields = {}
+                kept = self._hashes.setdefault(
+                    turn.state.workflow.id, (fields, StoredState(fields))
+                )
+                kept[1].write_changes(NO_REDIS, turn.state)
             self.artefacts.update((artefact.id, artefact) for artefact in turn.artefacts)
             self.news += turn.events
             self.dispatched += turn.dispatched

@@ -53,7 +53,7 @@ def on_interrupted(turn: Turn, message: JobInterrupted) -> None:
 
 def on_new_pup(turn: Turn, message: PupStarted) -> None:
     """A new pup knows of no earlier grant, so each open job is sent to it again."""
-    for job in list(turn.state.jobs.values()):
+    for job in turn.state.pending():
         if job.state is JobState.QUEUED:
             turn.dispatched.append(job)
         elif job.state is JobState.RUNNING and job.pup != message.pup:

@@ -22,11 +22,11 @@ def adopt_defaults(turn: Turn) -> None:
 
 def enforce(turn: Turn) -> bool:
     """Keep back the jobs that would start beyond a limit. Return whether there were any."""
-    work = [job for job in turn.state.jobs.values() if job.kind.is_work]
-    if not (queued := [job for job in work if job.state is JobState.QUEUED]):
+    queued = [it for it in turn.state.pending() if it.kind.is_work and it.state is JobState.QUEUED]
+    if not queued:
         return False
     starting, most_jobs = _starting(turn), turn.renewed(turn.config.max_jobs)
-    if starting and 0 < most_jobs < len(work):
+    if starting and _has_more_work_than(turn.state, most_jobs):
         state, held = JobState.FAILED, starting
         reason = f"the workflow reached its limit of {most_jobs} jobs (orchestrator.max_jobs)"
         turn.fail("MaxJobsExceeded", reason, starting[0].target_id)
@@ -38,6 +38,11 @@ def enforce(turn: Turn) -> bool:
         turn.recall(job)
         leases.close(turn, job, state, reason)
     return True
+
+
+def _has_more_work_than(state: WorkflowState, limit: int) -> bool:
+    jobs = state.jobs
+    return 0 < limit < len(jobs) and limit < sum(job.kind.is_work for job in jobs.read_only())
 
 
 def allot(turn: Turn) -> None:
@@ -107,16 +112,16 @@ def seconds_left(state: WorkflowState, now_ms: int) -> float | None:
 
 def _seconds_used(state: WorkflowState, now_ms: int) -> float:
     """The time during which some job ran. Queues, outages and people's thinking are free."""
-    spans = []
-    for job in state.jobs.values():
-        if job.state is JobState.RUNNING and job.started_ms:
-            spans.append((job.started_ms / 1000, now_ms / 1000))
-        elif job.seconds and job.started_ms:
-            spans.append((job.started_ms / 1000, job.started_ms / 1000 + job.seconds))
+    running, now = JobState.RUNNING, now_ms / 1000
+    spans = [
+        (start := job.started_ms / 1000, now if job.state is running else start + job.seconds)
+        for job in state.jobs.read_only()
+        if job.started_ms
+    ]
     used = reached = 0.0
     for start, end in sorted(spans):
-        used += max(end - max(start, reached), 0)
-        reached = max(reached, end)
+        if end > reached and end > start:
+            used, reached = used + end - (start if start > reached else reached), end
     if group := state.group:
         used += group.seconds + (now_ms - group.busy_since_ms) / 1000 * bool(group.busy)
     return used
@@ -127,9 +132,7 @@ def clock_child(turn: Turn) -> None:
     if not (turn.parent and (group := turn.parent.state.group)):
         return
     own_id = turn.state.workflow.id
-    is_busy = any(
-        it.state is JobState.RUNNING and it.kind.is_work for it in turn.state.jobs.values()
-    )
+    is_busy = any(it.state is JobState.RUNNING and it.kind.is_work for it in turn.state.pending())
     if is_busy != (own_id in group.busy):
         group.seconds += (turn.now_ms - group.busy_since_ms) / 1000 * bool(group.busy)
         group.busy_since_ms = turn.now_ms

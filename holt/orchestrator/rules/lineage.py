@@ -1,5 +1,6 @@
 """What an artefact descends from: the context an agent is given, and the commit it starts at."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 
 from holt.blackboard.state import ATTACHMENT, Node, WorkflowState
@@ -10,26 +11,22 @@ _CONTEXT_TYPES = ("Standard", "Question", "Answer", "Review")
 
 def context_chain(state: WorkflowState, target: Node, extra_ids: Iterable[str]) -> list[str]:
     """The newest version of each ancestor, oldest first. The goal is there at any depth."""
-    threads: dict[str, list[Node]] = {}
-    for node in state.nodes.values():
-        threads.setdefault(node.logical_id, []).append(node)
-    reached = {
-        node.logical_id
-        for node in state.nodes.values()
-        if node is not target and (node.id == state.workflow.id or node.job_id == ATTACHMENT)
-    }
+    nodes, goal_id = state.nodes, state.workflow.id
+    threads: dict[str, list[Node]] = defaultdict(list)
+    reached = set()
+    for node in nodes.values():
+        threads[node.logical_id].append(node)
+        if (node.job_id == ATTACHMENT or node.id == goal_id) and node is not target:
+            reached.add(node.logical_id)
     level = [*target.sources, *extra_ids]
     for _ in range(_DEPTH):
-        found = {state.nodes[each].logical_id for each in level if each in state.nodes} - reached
+        found = {nodes[each].logical_id for each in level if each in nodes} - reached
         reached |= found
         # Every version's sources, since a rework cites only its predecessor and its reviews.
         level = [each for thread in found for node in threads[thread] for each in node.sources]
-    newest = {threads[thread][-1].id for thread in reached}
-    return [
-        node.id
-        for node in state.nodes.values()
-        if node.id in newest and node.structural_type in _CONTEXT_TYPES
-    ]
+    newest = (threads[thread][-1] for thread in reached)
+    wanted = {node.id for node in newest if node.structural_type in _CONTEXT_TYPES}
+    return list(filter(wanted.__contains__, nodes))
 
 
 def start_commit(state: WorkflowState, target: Node) -> str:

@@ -77,7 +77,7 @@ class Turn:
             self.state.holds.pop(key, None)
 
     def open_claims(self) -> list[Claim]:
-        return [claim for claim in self.state.claims.values() if claim.is_open]
+        return [claim for claim in self.state.claims.active().values() if claim.is_open]
 
     def renewed(self, limit: int) -> int:
         """A limit as it stands after each time that a person asked for more. 0 is still none."""
