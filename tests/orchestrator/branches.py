@@ -106,6 +106,9 @@ class WithBranches(Simulation):
     def _combine(self, job, workflow):
         return {"commit": self.commit(job.tips[0], frozenset().union(*map(self.changes, job.tips)))}
 
+    def _merge(self, job, workflow):
+        return self._made_on(workflow.base, self._combine(job, workflow)["commit"])
+
     def _wake(self, job, workflow):
         return {}
 

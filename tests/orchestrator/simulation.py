@@ -93,6 +93,7 @@ class Simulation:
         rules.step(world, ids, messages.decode(message))
         self.dispatched, self.news = [], []
         for turn in world.turns.values():
+            assert turn.is_new == (turn.state.workflow.id not in self.states)
             self.states[turn.state.workflow.id] = turn.state
             if self.restarts_every > 1:  # as the orchestrator writes only what it sees changed
                 fields = {}
@@ -186,3 +187,36 @@ class Simulation:
 
     def host(self):
         self.send(self.host_result(self.job("orchestrator")))
+
+    def start(self, role, of=None):
+        self.send(self.report(self.job(role, of), "job_started", pup="pup"))
+
+    def break_down(self, role, of=None, **fields):
+        self.send(self.report(self.job(role, of), failure={"reason": "it broke"}, **fields))
+
+    def pause(self, role, of=None, **fields):
+        self.break_down(role, of, status="limited", **fields)
+
+    def ask(self, role, type="ApprovalRequest"):
+        self.send(self.result(self.job(role), type, "Question", "Well?"))
+
+    def reply(self, action, of="goal"):
+        """Act on a workflow's oldest open question."""
+        self.request(action, workflow_id=of, question_id=self.states[of].open_questions()[0][1].id)
+
+    def told(self, event):
+        """The data of each event of this name."""
+        return [data for name, data in self.events if name == event]
+
+    def newest(self, type, of="goal"):
+        return [node for node in self.states[of].nodes.values() if node.type == type][-1]
+
+    def now(self, job):
+        """A job's record as it stands now."""
+        return self.states[self.owner(job).id].jobs[job.id]
+
+    def claim_of(self, job):
+        return self.states[self.owner(job).id].claims[job.claim_id]
+
+    def payloads(self, artefact_ids):
+        return [self.artefacts[each].payload for each in artefact_ids]
