@@ -51,7 +51,9 @@ class Graphs(unittest.TestCase):
         job = run.job("Coder", run.child("c"))
         note, whole = (run.artefacts[it].payload for it in job.context_ids)
         self.assertEqual((run.artefacts[job.target_id].payload, whole), ("C", "the goal"))
-        self.assertRegex(note, r"(?s)one task of a whole goal.*already:\n- a \(A\): done$")
+        self.assertRegex(
+            note, r"(?s)one task of a whole goal.*\n\nThese.*already:\n- a \(A\): done$"
+        )
 
     def test_people_and_doubts_wait_for_the_whole(self):
         run = graph(LEAD)

@@ -47,6 +47,14 @@ class Posted(unittest.TestCase):
         run.post("next", base=None, after=["other"])
         self.assertEqual(run.states["next"].workflow.base, "")
 
+    def test_a_workflow_that_was_imported_without_its_goal_takes_posts(self):
+        run = Simulation(team(READER))
+        run.states["other"] = WorkflowState(Workflow(id="other", config_digest=run.digest))
+        note = Artefact(type="Note", source_artefacts=["other"])
+        run.send({"kind": "posted", "workflow_id": "other", "artefact": note.as_dict()})
+        run.write("Reader", "Remark")
+        self.assertEqual(run.states["other"].workflow.state, "succeeded")
+
     def test_a_posted_question_or_answer_gets_a_claim(self):
         for kind in ("Question", "Answer"):
             run = Simulation(team(READER))

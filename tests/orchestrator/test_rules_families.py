@@ -91,6 +91,13 @@ class Plans(unittest.TestCase):
         run.do("Planner", objection="a cycle", cost_usd=1)
         self.assertEqual((run.state, run.open_jobs()), ("waiting", []))
 
+    def test_the_planners_time_counts_against_the_tasks(self):
+        run = split(budget_minutes=1)
+        run.start("Planner")
+        run.do("Planner", tasks=ONE_TASK, seconds=20)
+        run.reply("approve")
+        self.assertAlmostEqual(run.job("Coder").budget_seconds, 40)
+
     def test_a_graph_can_be_cancelled_before_its_tasks_begin(self):
         run = split()
         run.do("Planner", tasks=ONE_TASK)
@@ -305,6 +312,7 @@ class Picks(unittest.TestCase):
         run.settle(only=WORKERS)
         run.break_down("Lead")
         run.request("pick", workflow_id=run.child("2"))
+        self.assertEqual(run.stored.failures, [])
         run.request("cancel")
         run.request("resume")
         self.assertEqual(run.waiting_for(), [("Lead", "review")])

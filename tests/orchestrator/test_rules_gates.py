@@ -156,6 +156,17 @@ class Candidates(unittest.TestCase):
         run.write("B", "B")
         self.assertEqual(run.job(HOST).tips, [run.newest(it).commit for it in "AB"])
 
+    def test_whoever_reworked_last_wrote_last_and_gets_the_rejected_merge(self):
+        run = Simulation(team(*PAIR, gate(), gate("Editor", bids={"Plan": "review"})))
+        run.write("A", "Plan")
+        run.write("B", "Note")
+        run.review("Editor", "no")
+        run.write("A", "Plan")
+        run.review("Editor")
+        run.host()
+        run.review("Gate", "no")
+        self.assertEqual(run.waiting_for(), [("A", "exclusive")])
+
     def test_work_that_another_built_on_needs_no_merge(self):
         run = Simulation(team(coder(), coder("Next", bids={"Plan": "exclusive"})))
         run.write("Coder", "Plan")

@@ -127,6 +127,7 @@ class Tries(unittest.TestCase):
         run.bid("Gate", "ignore")
         run.do("Coder")
         run.bid("Gate", "ignore")
+        run.commit_on_main("user")
         run.settle(only=[HOST])
         run.bid("Gate", "review")
         run.do("Gate", details=DOUBT)
@@ -150,6 +151,7 @@ class Followers(unittest.TestCase):
         run = queued("b")
         run.pause("Gate", "goal")
         run.request("resume")
+        self.assertEqual(tried(run, "b"), ["b", "user"])
         run.do("Gate", "goal")
         self.assertEqual(tried(run, "b"), ["b", "goal", "user"])
 
@@ -157,9 +159,9 @@ class Followers(unittest.TestCase):
         run = queued("b", "c")
         run.do("Gate", "b", payload="no")
         run.settle(only=[HOST])
-        gating = run.job("Gate", "c")
         run.settle("goal")
-        self.assertEqual(run.open_jobs("c"), [gating])
+        run.do("Gate", "c")
+        self.assertEqual(run.waiting_for("c"), [(HOST, "push")])
 
     def test_one_that_comes_back_with_new_work_is_tried_on_those_ahead(self):
         for is_rejected in (True, False):
