@@ -8,6 +8,7 @@ from holt.config.model import Agent
 from holt.orchestrator.rules.imported import put_at_rest
 from tests.orchestrator.simulation import BASE, coder, gate, team
 from tests.orchestrator.test_rules_children import DOUBT, HOST, LEAD, Family, contest, graph
+from tests.orchestrator.test_rules_steering import post
 
 JUDGE, PLANNER = Agent(name="Judge"), Agent(name="Planner", bids={"SplitRequest": "claim"})
 LATE = coder("Late", bids={"Note": "exclusive"})
@@ -242,6 +243,19 @@ class Contests(unittest.TestCase):
         run.settle()
         run.request("resume", workflow_id=run.child("1"))
         self.assertEqual((run.state, run.stored.group.taken), ("succeeded", run.child("2")))
+
+    def test_one_that_lands_with_new_work_open_costs_its_follower_no_try(self):
+        run = contest(LATE)
+        run.post("b")
+        run.settle()
+        run.request("land")
+        run.request("land", workflow_id="b")
+        run.do(HOST, "goal")
+        run.do(HOST, "b")
+        gating = run.job("Gate", "b")
+        post(run)
+        run.do(HOST, "goal")
+        self.assertEqual(run.open_jobs("b"), [gating])
 
     def test_a_winner_lands_though_a_model_that_passed_it_has_left_the_team(self):
         run = contest(gate("Model", review_stage=1))

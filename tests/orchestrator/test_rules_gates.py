@@ -157,12 +157,12 @@ class Candidates(unittest.TestCase):
         self.assertEqual(run.job(HOST).tips, [run.newest(it).commit for it in "AB"])
 
     def test_whoever_reworked_last_wrote_last_and_gets_the_rejected_merge(self):
-        run = Simulation(team(*PAIR, gate(), gate("Editor", bids={"Plan": "review"})))
-        run.write("A", "Plan")
+        run = Simulation(team(*PAIR, gate()))
+        run.write("A", uncommitted=True)
         run.write("B", "Note")
-        run.review("Editor", "no")
-        run.write("A", "Plan")
-        run.review("Editor")
+        run.review("Gate", "no")
+        run.write("A")
+        run.review("Gate")
         run.host()
         run.review("Gate", "no")
         self.assertEqual(run.waiting_for(), [("A", "exclusive")])
