@@ -43,6 +43,7 @@ class _Format:
         pairs = (word.partition("=") for word in (*fields, *optional))
         self._type = record_type
         self.attributes = {name: attribute or name for name, _, attribute in pairs}
+        self._renamed = any(name != it for name, it in self.attributes.items())
         declared = {field.name: field for field in dataclasses.fields(record_type)}
         if unmatched := declared.keys() ^ set(self.attributes.values()):
             raise TypeError(f"{record_type.__name__} and its format differ in {unmatched}")
@@ -64,10 +65,12 @@ class _Format:
     def decode(self, stored: Any) -> Any:
         if not isinstance(stored, dict):
             raise ValueError(f"its {self._type.__name__} cannot be {stored!r:.40}")
-        try:
+        if not stored.keys() <= self.attributes.keys():
+            unexpected = next(name for name in stored if name not in self.attributes)
+            raise ValueError(f"it has an unexpected field {unexpected!r}")
+        values = stored.copy()
+        if self._renamed:
             values = {self.attributes[name]: value for name, value in stored.items()}
-        except KeyError as error:
-            raise ValueError(f"it has an unexpected field {error}") from None
         try:
             for name in self._converters.keys() & stored.keys():
                 values[self.attributes[name]] = self._converters[name][1](stored[name])

@@ -3,7 +3,6 @@
 import contextlib
 import json
 import os
-import re
 import shlex
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -27,6 +26,7 @@ COLUMNS = {
     "event": "ms, number, line",
 }
 SCHEMA = f"""
+PRAGMA page_size = 16384;
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS workflows ({COLUMNS["workflow"]}, PRIMARY KEY (id));
 CREATE TABLE IF NOT EXISTS artefacts ({COLUMNS["artefact"]}, PRIMARY KEY (id));
@@ -52,7 +52,7 @@ def row_of(line: Mapping[str, Any], text: str) -> Row:
 
 
 def insert(database: "sqlite3.Connection", kind: str, rows: Iterable[Row], verb: str) -> None:
-    marks = re.sub(r"\w+", "?", COLUMNS[kind])
+    marks = "?" + ", ?" * COLUMNS[kind].count(",")
     database.executemany(f"{verb} INTO {kind}s VALUES ({marks})", rows)
 
 

@@ -149,8 +149,11 @@ def read_announcements(entry: Mapping[str, str]) -> list[list[Any]]:
 
 
 def check_announcements(pairs: Any) -> None:
-    check(pairs, list[list[Any]], "events")
-    for name, data in pairs:
+    check(pairs, list, "events")
+    for pair in pairs:
+        if type(pair) is not list:
+            raise ValueError(f"its events cannot be {pair!r:.40}")
+        name, data = pair
         if not (isinstance(name, str) and isinstance(data, dict)):
             raise ValueError(f"an event cannot be {[name, data]!r:.40}")
         if name == "artefact_created":

@@ -10,6 +10,7 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
+from holt import formats
 from holt.blackboard.codec import (
     NUMBERED,
     assemble_state,
@@ -33,6 +34,8 @@ _COMMIT = re.compile(r"([0-9a-f]{40}|[0-9a-f]{64})?")
 _ROLE = re.compile(r"[A-Za-z0-9-]{1,64}")
 _CURSOR = re.compile(r"[1-9][0-9]{0,17}-(0|[1-9][0-9]{0,17})")
 _LATEST_US = 2**53 - 1
+_ARTEFACT_FIELDS = [name for name in formats.names(Artefact) if name != "payload"]
+_IDS = list[str]
 _T = TypeVar("_T")
 text_of = json.JSONEncoder(separators=(",", ":")).encode
 
@@ -54,20 +57,23 @@ def artefact_line(artefact: Artefact, workflow_id: str, at_us: float) -> Line:
 
 
 def read_artefact(line: Line) -> Artefact:
-    fields = {name: line[name] for name in Artefact.__dataclass_fields__ if name != "payload"}
+    fields = {name: line[name] for name in _ARTEFACT_FIELDS}
     if "payload_base64" in line:
         payload = from_bytes(base64.b64decode(line["payload_base64"], validate=True))
     else:
         payload = line["payload"]
-    check(fields["source_artefacts"], list[str], "source_artefacts")
+    check(fields["source_artefacts"], _IDS, "source_artefacts")
+    fields["source_artefacts"] = tuple(fields["source_artefacts"])
+    if fields["logical_id"] == "":
+        fields["logical_id"] = fields["id"]
     artefact = Artefact(**fields, payload=payload)
     check(artefact, Artefact, "artefact")
     _require(_UUID, id=artefact.id, workflow_id=line["workflow_id"])
     _check_time(line)
-    stored = {name: str(value) for name, value in vars(artefact).items()}
-    return Artefact._from_hash(
-        {**stored, "source_artefacts": json.dumps(artefact.source_artefacts)}
+    Artefact._check_header(
+        fields | {name: str(fields[name]) for name in ("version", "created_at_ms")}
     )
+    return artefact
 
 
 def workflow_line(workflow_id: str, state: WorkflowState, at_us: float) -> Line:
@@ -133,10 +139,14 @@ def event_line(cursor: str, entry: Mapping[str, str]) -> Line:
 
 
 def read_event(line: Line) -> dict[str, str]:
+    check_event(line)
+    return {"workflow": line["workflow_id"], "events": json.dumps(line["events"])}
+
+
+def check_event(line: Line) -> None:
     _require(_CURSOR, id=line["id"])
     check(line["workflow_id"], str, "workflow_id")
     check_announcements(line["events"])
-    return {"workflow": line["workflow_id"], "events": json.dumps(line["events"])}
 
 
 def _check_time(line: Line) -> None:

@@ -55,14 +55,7 @@ class Artefact:
     @classmethod
     def _from_hash(cls, fields: Mapping[str, str]) -> Self:
         """Read an artefact's Redis hash. Raises ValueError, naming any wrong field."""
-        for name in ("id", "type", "structural_type", "produced_by_role"):
-            if not fields.get(name):
-                raise ValueError(f"it has no {name}")
-        if fields["structural_type"] not in STRUCTURAL_TYPES:
-            raise ValueError(f"its structural_type is not one of {', '.join(STRUCTURAL_TYPES)}")
-        version, created = fields.get("version") or "1", fields.get("created_at_ms") or "0"
-        if not (version.isdecimal() and created.isdecimal() and int(version) > 0):
-            raise ValueError("its version or created_at_ms is not a positive whole number")
+        version, created = cls._check_header(fields)
         try:
             sources = json.loads(fields.get("source_artefacts") or "null") or []
         except ValueError:
@@ -72,14 +65,27 @@ class Artefact:
         return cls(
             id=fields["id"],
             logical_id=fields.get("logical_id") or fields["id"],
-            version=int(version),
+            version=version,
             structural_type=fields["structural_type"],
             type=fields["type"],
             payload=fields.get("payload", ""),
             source_artefacts=tuple(sources),
             produced_by_role=fields["produced_by_role"],
-            created_at_ms=int(created),
+            created_at_ms=created,
         )
+
+    @staticmethod
+    def _check_header(fields: Mapping[str, str]) -> tuple[int, int]:
+        """Check what needs no JSON, and return the version and the time."""
+        for name in ("id", "type", "structural_type", "produced_by_role"):
+            if not fields.get(name):
+                raise ValueError(f"it has no {name}")
+        if fields["structural_type"] not in STRUCTURAL_TYPES:
+            raise ValueError(f"its structural_type is not one of {', '.join(STRUCTURAL_TYPES)}")
+        version, created = fields.get("version") or "1", fields.get("created_at_ms") or "0"
+        if not (version.isdecimal() and created.isdecimal() and int(version) > 0):
+            raise ValueError("its version or created_at_ms is not a positive whole number")
+        return int(version), int(created)
 
 
 def is_approval(review_payload: str) -> bool:

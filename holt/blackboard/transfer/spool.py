@@ -1,6 +1,5 @@
 """Checks a whole export and holds it on disk, so that a bad file changes nothing."""
 
-import contextlib
 import io
 import json
 import sqlite3
@@ -21,9 +20,9 @@ _READERS: dict[str, Callable[[Line], object]] = {
     "config": lines.read_config,
     "workflow": lines.read_workflow,
     "artefact": lines.read_artefact,
-    "event": lines.read_event,
+    "event": lines.check_event,
 }
-_SETTINGS = "PRAGMA journal_mode = OFF; PRAGMA cache_size = -32000;"
+_SETTINGS = "PRAGMA page_size = 16384; PRAGMA journal_mode = OFF; PRAGMA cache_size = -32000;"
 _OWN_TABLES = """
 CREATE TABLE configs (id PRIMARY KEY, line);
 CREATE TABLE unfinished (id PRIMARY KEY) WITHOUT ROWID;
@@ -73,12 +72,22 @@ class Spool:
         """Read and check a whole export. Raises `HoltError`, naming any bad line."""
         has_header = False
         for number, text in self._numbered(file):
-            with self._blaming(number):
+            try:
                 line = _DECODER.decode(text)
                 if not has_header:
                     has_header = self._take_header(line)
                 else:
                     self._take(line, text)
+            except (KeyError, ValueError, TypeError, AttributeError, RecursionError) as error:
+                raise self._invalid(f"Line {number}{_in_words(error)}") from error
+            except sqlite3.IntegrityError as error:
+                raise self._invalid(f"Line {number} repeats the ID of an earlier record") from error
+            except sqlite3.OperationalError as error:
+                raise HoltError(
+                    "no room to check the export",
+                    f"It is copied to the temporary folder first: {error}. Nothing was changed.",
+                    "Make room there, or set TMPDIR to a larger disk.",
+                ) from error
         if not has_header:
             raise self._invalid("It is empty")
         if self._promised is None:
@@ -146,27 +155,6 @@ class Spool:
         finally:
             reader.detach()
 
-    @contextlib.contextmanager
-    def _blaming(self, number: int) -> Iterator[None]:
-        try:
-            yield
-        except json.JSONDecodeError as error:
-            raise self._invalid(
-                f"Line {number} is not one JSON object ({error.msg}, column {error.colno})"
-            ) from error
-        except KeyError as error:
-            raise self._invalid(f"Line {number}: it has no {error}") from error
-        except sqlite3.IntegrityError as error:
-            raise self._invalid(f"Line {number} repeats the ID of an earlier record") from error
-        except (ValueError, TypeError, AttributeError, RecursionError) as error:
-            raise self._invalid(f"Line {number}: {error}") from error
-        except sqlite3.OperationalError as error:
-            raise HoltError(
-                "no room to check the export",
-                f"It is copied to the temporary folder first: {error}. Nothing was changed.",
-                "Make room there, or set TMPDIR to a larger disk.",
-            ) from error
-
     def _take_header(self, line: Any) -> bool:
         if not isinstance(line, dict) or line.get("record") != "header":
             raise ValueError("it is not the header that an export begins with")
@@ -210,6 +198,12 @@ class Spool:
             f"{why}. Nothing was changed.",
             "Use the whole file as this wrote it:\n  holt export > record.jsonl",
         )
+
+
+def _in_words(error: Exception) -> str:
+    if isinstance(error, json.JSONDecodeError):
+        return f" is not one JSON object ({error.msg}, column {error.colno})"
+    return f": it has no {error}" if isinstance(error, KeyError) else f": {error}"
 
 
 def _is_unfinished(state: WorkflowState) -> bool:
