@@ -18,12 +18,12 @@ def main():
     parser.add_argument("--faults", type=int, default=1000, help="for each runtime")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--runtime", choices=("local", "docker"), help="default: both")
-    parser.add_argument("--sandbox", choices=("bwrap", "docker"), default="bwrap")
+    parser.add_argument("--sandbox", choices=("bwrap", "docker", "kubernetes"), default="bwrap")
     parser.add_argument("--logs", type=Path, metavar="DIR", help="keep the instances' logs here")
     args = parser.parse_args()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it still clears up
     runtimes = [args.runtime] if args.runtime else ["local", "docker"]
-    if "docker" in (*runtimes, args.sandbox):
+    if "docker" in runtimes or args.sandbox != "bwrap":  # the cluster gets its images from Docker
         require_docker()
     return int(any([_run(runtime, args) for runtime in runtimes]))  # noqa: C419 - run them all
 

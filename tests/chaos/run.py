@@ -20,6 +20,8 @@ from holt.instances.pidfile import wait_until
 from tests import engine
 from tests.chaos import checker
 from tests.chaos.victims import SERVICES, Victims, own_ports
+from tests.cluster import cluster
+from tests.cluster.base import POD, settings
 from tests.support import HOLT, QuickProject, check, emit, writer
 
 AT_ONCE = 6
@@ -39,6 +41,7 @@ FAULTS = {
     "gc repository": 1,
     "land archived": 1,
 }
+NODE_FAULTS = {"kill node": 8, "kill control": 2}  # on Kubernetes, beside those
 # No pipeline or nested command, so that the script dies of whatever is killed in it.
 _WRITE = """
 goal=${input#*'"payload":"goal-'}; goal=goal-${goal%%'"'*}
@@ -61,6 +64,7 @@ class Run:
         self._runtime, self._random, self._say = runtime, random.Random(seed), say
         self._stack = contextlib.ExitStack()
         self._pauses = []
+        self._namespace = None
         self._unlanded = []
         self.goals = {}
         self.faults = Counter()
@@ -77,6 +81,9 @@ class Run:
 
     def _start(self):
         enter = self._stack.enter_context
+        if self._sandbox == "kubernetes":
+            enter(cluster.started())
+            self._namespace = cluster.Namespace()  # it goes down with the cluster
         project = self.project = enter(QuickProject())
         enter(own_ports())
         self._name = project._scratch.name.replace("_", "-").strip("-")  # unique on the machine
@@ -89,6 +96,10 @@ class Run:
         if self._sandbox == "docker":
             agents = {name: {**agent, "image": engine.BASE} for name, agent in agents.items()}
         services = {"services": engine.SERVICES} if self._runtime == "docker" else {}
+        if self._namespace:
+            project.env["KUBECONFIG"] = self._namespace.kubeconfig
+            agents = {name: {**agent, **POD} for name, agent in agents.items()}
+            services = settings(image_pull_policy="Never")
         config = {"version": "1.0", "agents": agents, "archive": {"keep": KEEP}, **services}
         project.commit({"holt.yml": yaml.safe_dump(config)})
         project.git("switch", "--quiet", "--detach")  # so that the queue may move main
@@ -115,7 +126,8 @@ class Run:
     def play(self, goals, faults):
         """Set every goal, and wait until each has ended or nothing moves any more."""
         # Each kind once, so that even a short run has them all.
-        kinds = [*FAULTS, *self._random.choices(list(FAULTS), FAULTS.values(), k=faults)][:faults]
+        odds = {**NODE_FAULTS, **FAULTS} if self._namespace else FAULTS
+        kinds = [*odds, *self._random.choices(list(odds), odds.values(), k=faults)][:faults]
         self._random.shuffle(kinds)
         after_goal = [self._random.randrange(goals) for _ in kinds]
         plan = [(*pair, self._random.random()) for pair in zip(after_goal, kinds, strict=True)]
@@ -184,6 +196,9 @@ class Run:
                 assert "unexpected" not in done.stderr, done.stderr
                 self._unlanded = self._unlanded[done.returncode == 0 :]
             return
+        if kind in NODE_FAULTS:
+            self._kill_machine(name, chance)
+            return
         if name == "all":
             self._end_pauses()
             psutil.wait_procs(self.victims.kill_all(), 1)
@@ -200,6 +215,19 @@ class Run:
         if name == "supervisor":
             time.sleep(chance)  # the others work on without it
             self._up()
+
+    def _kill_machine(self, name, chance):
+        """Kill the control plane, or a node that has a job's pod. It is back within ten seconds."""
+        if name == "node":
+            wait_until(self._busy_nodes, 10)
+            nodes = self._busy_nodes() or ["node1", "node2"]
+            name = nodes[int(chance * len(nodes))]
+        cluster.script("kill", name)
+        time.sleep(10 * chance)
+        cluster.script("up", "2")
+
+    def _busy_nodes(self):
+        return sorted(filter(None, (it["spec"].get("nodeName") for it in self._namespace.pods())))
 
     def _hit(self, verb, name, chance):
         """Return whether there was a victim."""
@@ -240,7 +268,9 @@ class Run:
     def check_leftovers(self):
         for service in SERVICES:
             self.victims.process(service)
-        return checker.check_leftovers(self.victims.survivors(), self.victims.containers("--all"))
+        pods = [it["metadata"]["name"] for it in self._namespace.pods()] if self._namespace else []
+        containers = self.victims.containers("--all") + pods
+        return checker.check_leftovers(self.victims.survivors(), containers)
 
     def stop(self):
         self.project.holt("down")
@@ -261,6 +291,7 @@ class Run:
             "jobs": len(jobs),
             "reworks": sum(bool(job.feedback_ids) for job in jobs),
             "attempts repeated": sum(job.attempt - 1 for job in jobs),
+            "sandbox outages": sum(job.outages for job in jobs),
             "partial work saved": sum(
                 not ref.endswith(f"-{job.attempt}") for job in jobs for ref in job.refs
             ),

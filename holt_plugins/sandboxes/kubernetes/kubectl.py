@@ -11,7 +11,10 @@ from holt.api import HoltError, SandboxUnavailable
 from holt.text import printable
 
 Record = dict[str, Any]  # as the API server sends it
-ROLE_ADVICE = "Ask for the Role in holt's etc/kubernetes-role.yml, bound to you in that namespace."
+ROLE_ADVICE = (
+    "Ask for a Role in that namespace that lets you create, get, list, watch and delete pods,\n"
+    "create and get pods/exec, and create and list networkpolicies."
+)
 _CALL_TIMEOUT = 30
 _FORBIDDEN = re.compile(r'cannot (\w+) resource "([\w/]+)"')
 _REFUSED = re.compile(
