@@ -66,7 +66,9 @@ class Stores:
 
     def thread(self, logical_id: str, workflow_id: str) -> list[str]:
         """The IDs of an artefact's versions, which all belong to one workflow."""
-        live = self._connection.read("ZRANGE", self._keys.thread(logical_id), 0, -1)
+        live: list[str] = self._connection.read("ZRANGE", self._keys.thread(logical_id), 0, -1)
+        if self._connection.read("EXISTS", self._keys.workflow(workflow_id)):
+            return live  # so that no job depends on the archive
         archived = self._archive.artefacts_of(workflow_id, containing=logical_id)
         own = (it for it, text in archived.items() if json.loads(text)["logical_id"] == logical_id)
         return list(dict.fromkeys([*own, *live]))
@@ -107,7 +109,7 @@ class Stores:
         """The history's next entries. Its newest is always in Redis, so a wait misses none."""
         reply = self._connection.redis.xread({self._keys.events: cursor}, limit, block_ms)
         live: list[Entry] = reply[0][1] if reply else []
-        if not live or cursor == "$":
+        if not live or not cursor[0].isdigit():  # `$` is the present
             return live
         archived = self._archive.events_after(position(cursor), limit)
         entries = {f"{ms}-{n}": _entry_of_line(text) for (ms, n), text in archived} | dict(live)

@@ -11,7 +11,6 @@ from holt.blackboard import archiving, retention
 from holt.blackboard.connection import Connection
 from holt.blackboard.daemon import through_outages
 from holt.blackboard.stores import Stores
-from holt.errors import HoltError
 from holt.instances.health import full_disk
 from holt.instances.instance import Instance
 
@@ -35,7 +34,7 @@ class Archivist:
             time.sleep(_EVERY)
             try:
                 through_outages(self.sweep)
-            except HoltError as error:
+            except Exception as error:  # the jobs go on regardless
                 LOG.warning("finished workflows stay in Redis: %s", error)
                 time.sleep(_AFTER_TROUBLE)
 

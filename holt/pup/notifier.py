@@ -17,6 +17,7 @@ from holt.blackboard.connection import BLOCK_MS, Connection
 from holt.blackboard.daemon import through_outages
 from holt.blackboard.notices import Notice, notices_after
 from holt.blackboard.records import new_id, now_ms
+from holt.errors import HoltError
 from holt.files import write_atomically
 from holt.instances.instance import Instance
 from holt.jobs.pool import JobPool
@@ -44,7 +45,11 @@ class Notifier:
 
     def run(self) -> None:
         while True:
-            through_outages(self._read)
+            try:
+                through_outages(self._read)
+            except HoltError as error:  # the archive is damaged
+                LOG.warning("notify has to wait: %s", error)
+                time.sleep(TIMEOUT)
             time.sleep(_GATHERING)
 
     def _read(self) -> None:

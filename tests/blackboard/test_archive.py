@@ -184,6 +184,13 @@ class OneRecord(ArchiveTest):
         kept.replace(file)
         self.assertEqual(len(self.json("status")), len(self.ended + self.waiting))
 
+    def test_redis_is_made_to_drop_from_its_file_what_has_left(self):
+        redis = self.board()._redis
+        redis.set("gone", "x" * (20 << 20))
+        redis.delete("gone")
+        self.keep(0)
+        self.eventually(lambda: redis.info()["aof_current_size"] < 1 << 20, "a smaller file")
+
     def test_an_import_goes_straight_to_the_archive_and_can_be_run_again(self):
         before = self.readings()
         self.holt("down")

@@ -89,7 +89,7 @@ class JobChecks:
         result = self._job(
             writer,
             probe,
-            dataclasses.replace(self._config, agents={}, setup=(), copy=(), protect=()),
+            dataclasses.replace(self._config, agents={}, setup=(), rebuild=(), copy=(), protect=()),
             start="",
         )
         if result.outcome.status != "done":

@@ -102,6 +102,7 @@ def check_instances(resolver: Resolver, root: Path) -> Iterator[Finding]:
         if problems:
             yield Finding(check, FAILED, "; ".join(problems), restart)
         elif file_digest(root) != instance._config_file_digest:
-            yield Finding(check, WARNING, "holt.yml has changed since `holt up`", restart)
+            fix = f"Load it for new goals:\n  holt up --reload --name {instance.name}"
+            yield Finding(check, WARNING, "holt.yml has changed since `holt up`", fix)
         else:
             yield Finding(check, OK, "is running, and answers")
