@@ -6,18 +6,20 @@ import hashlib
 import itertools
 import json
 import os
-from collections.abc import Iterator, Sequence
+import struct
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from holt.files import empty, is_plain_path, private_folder, remove
+from holt.files import is_plain_path, private_folder, remove
 from holt.git.command import Git, GitError
 from holt.workspace import agent_repository, submodules
 from holt.workspace.external_content import LargeFiles
+from holt.workspace.index import MODE, OBJECT_ID, Entry, Unsure, read_index
 from holt.workspace.staging import as_input
 from holt.workspace.stamp import stamp_of
 from holt.workspace.store import Store
-from holt.workspace.sweeping import disarm
+from holt.workspace.sweeping import disarm, sweep
 from holt.workspace.users_view import View
 
 
@@ -76,18 +78,14 @@ class Checkout:
         self.tree.mkdir(exist_ok=True)
         self.take_back_lent()
         self._note.unlink(missing_ok=True)  # after a crash from here on, nothing is reused
-        disarm(self.tree, before.at_ns)
         (self.folder / "index.lock").unlink(missing_ok=True)
         entries = None
         if before.at_ns and before.is_sparse == bool(sparse):
-            with contextlib.suppress(GitError):
-                for path in before.submodules:  # `git clean` does not look inside these
-                    self._remove(path)
-                self.git("clean", "-ffdxq")
-                entries = self._read_tree(tree_id, sparse)
+            with contextlib.suppress(GitError, Unsure, struct.error, OSError):
+                entries = self._reuse(before, tree_id, sparse)
         # git does not rewrite a file for a new rule on its line endings.
         if entries is None or _attributes_in(entries) != before.attributes:
-            empty(self.tree)
+            sweep(self.tree, {}, 0)
             remove(self._index)
             entries = self._read_tree(tree_id, sparse)
         laid = Laid(commit, attributes=_attributes_in(entries), sparse=sparse)
@@ -97,8 +95,10 @@ class Checkout:
         laid.submodule_files = {path: submodules.files_in(self.tree / path) for path in links}
         if self.large_files.in_use() or (laid.attributes and self.large_files.is_installed):
             laid.large_files, laid.plain_files = self.large_files.fill(self.git, self.tree)
-        self._note.touch()
-        laid.at_ns = self._note.stat().st_ctime_ns
+        # Linux times a change finely only if the last was looked at. The files are then all older.
+        for _ in range(2):
+            self._note.touch()
+            laid.at_ns = self._note.stat().st_ctime_ns
         self._remember(laid)
 
     def _sparse_patterns(self, commit: str) -> str:
@@ -108,8 +108,25 @@ class Checkout:
         changed = self.store.changed_paths(self.view.base, commit)
         return os.fsdecode(self.view.sparse + agent_repository.patterns_for(changed))
 
+    def _reuse(self, before: Laid, tree_id: str, sparse: str) -> list[str]:
+        """Keep the files that nobody touched, and write the rest. Return the special entries."""
+        entries = self._entries()
+        for path in before.large_files:  # these must be pointers again
+            entries.pop(os.fsencode(path), None)
+        missing = sweep(self.tree, entries, before.at_ns)
+        os.utime(self._index)  # or git reads every file that is as new as its index
+        if sparse or before.large_files or tree_id != self.store.tree_of(before.start):
+            return self._read_tree(tree_id, sparse)
+        if missing:
+            paths = b"".join(path + b"\0" for path in missing)
+            self.git("checkout-index", "--force", "--index", "-z", "--stdin", stdin=paths)
+        return _special(entries)
+
+    def _entries(self) -> dict[bytes, Entry]:
+        return read_index(self._index.read_bytes(), self.store.object_format).entries
+
     def _read_tree(self, tree_id: str, sparse: str) -> list[str]:
-        """Write the files that differ from the index. Return its new entries."""
+        """Write the files that differ from the index. Return its new special entries."""
         git, settings = self.git, []
         if sparse:  # git reads the patterns from its own folder, so each checkout needs one
             (own := self.folder / "sparse.git").joinpath("info").mkdir(parents=True, exist_ok=True)
@@ -118,7 +135,7 @@ class Checkout:
             (own / "info/sparse-checkout").write_bytes(os.fsencode(sparse))
             git, settings = git.with_env(GIT_DIR=own), ["-c", "core.sparseCheckout=true"]
         git(*settings, "read-tree", "--reset", "-u", tree_id)
-        return self.git.paths("ls-files", "--stage", "-z")
+        return _special(self._entries())
 
     def open_to_agent(
         self, objects_at: str, identity: dict[str, str], lent: Sequence[str], head: str = ""
@@ -206,6 +223,15 @@ class Checkout:
             except PermissionError:
                 disarm(self.tree)  # which opens the folders on the way
                 remove(self.tree / path)
+
+
+def _special(entries: Mapping[bytes, Entry]) -> list[str]:
+    """The submodules and attribute files, as `git ls-files --stage` lists them."""
+    return [
+        f"{entry[MODE]:o} {entry[OBJECT_ID].hex()} 0\t{os.fsdecode(path)}"
+        for path, entry in entries.items()
+        if entry[MODE] == 0o160000 or path.endswith(b".gitattributes")
+    ]
 
 
 def _attributes_in(entries: Sequence[str]) -> list[str]:

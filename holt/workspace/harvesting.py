@@ -84,7 +84,7 @@ class _Harvester:
     def _stage(self, head: str, left_out: Sequence[str]) -> str:
         checkout, staging, found = self._checkout, self._staging, self._found
         checkout.take_back_lent()
-        repositories = disarm(checkout.tree)
+        repositories = disarm(checkout.tree).repositories
         if head != self._start:
             # Its index decides which ignored files are tracked, so begin from its last commit.
             staging.git("read-tree", "--reset", head)

@@ -2,35 +2,82 @@
 
 import os
 import stat
+from collections.abc import Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 from holt.files import remove
+from holt.workspace.index import INODE, Entry
 
 
-def disarm(tree: Path, touched_since_ns: int | None = None) -> list[str]:
-    """Remove every `.git`, and all that is no file, folder or symlink. List where a `.git` was.
+class Disarmed(NamedTuple):
+    repositories: list[str]  # the folders, below the top, that had a `.git`
+    has_attributes: bool  # whether any folder has a .gitattributes, even an ignored one
 
-    git would enter a `.git` and obey its configuration. With a time, also remove the files that
-    changed since, and reset the modes of such folders: git sees neither most of a mode, nor an edit
-    that keeps a file's size and second.
+
+def disarm(tree: Path) -> Disarmed:
+    """Remove every `.git`, and all that is no file, folder or symlink.
+
+    git would enter a `.git` and obey its configuration.
     """
-    folders, repositories = [str(tree)], []
-    usual = stat.S_IMODE(tree.parent.stat().st_mode) | stat.S_IRWXU  # as the umask has it
+    folders, repositories, has_attributes = [str(tree)], set(), False
+    usual = _usual_mode(tree)
     while folders:
         folder = folders.pop()
-        mode = stat.S_IMODE(os.lstat(folder).st_mode)
-        if mode & stat.S_IRWXU != stat.S_IRWXU or (touched_since_ns is not None and mode != usual):
+        if os.lstat(folder).st_mode & stat.S_IRWXU != stat.S_IRWXU:
             os.chmod(folder, usual)
         with os.scandir(folder) as entries:
             for entry in entries:
-                if len(entry.name) == 4 and entry.name.lower() == ".git":
+                name = entry.name.casefold() if entry.name[0] == "." else ""
+                has_attributes |= name == ".gitattributes"
+                if name == ".git":
                     remove(Path(entry.path))
-                    repositories.append(os.path.relpath(folder, tree))
+                    repositories.add(folder)
                 elif entry.is_dir(follow_symlinks=False):
                     folders.append(entry.path)
-                elif not (entry.is_file(follow_symlinks=False) or entry.is_symlink()) or (
-                    touched_since_ns is not None
-                    and entry.stat(follow_symlinks=False).st_ctime_ns >= touched_since_ns
-                ):
+                elif not (entry.is_file(follow_symlinks=False) or entry.is_symlink()):
                     os.unlink(entry.path)
-    return sorted(set(repositories) - {"."})
+    inner = (os.path.relpath(folder, tree) for folder in repositories - {str(tree)})
+    return Disarmed(sorted(inner), has_attributes)
+
+
+def sweep(tree: Path, entries: Mapping[bytes, Entry], laid_ns: int) -> list[bytes]:
+    """Remove all but the index's files that are as they were laid. Return the paths now missing.
+
+    git sees neither most of a mode, nor an edit that keeps a file's size and second. A change time
+    shows both, and an inode shows a file that came with a renamed folder.
+    """
+    missing, usual, top = dict(entries), _usual_mode(tree), os.fsencode(tree) + b"/"
+    pending, bare = [(b"", os.lstat(tree).st_mode)], []
+    while pending:
+        prefix, mode = pending.pop()
+        if stat.S_IMODE(mode) != usual:
+            os.chmod(top + prefix, usual)
+        missing_before = len(missing)
+        folder = os.open(top + prefix, os.O_RDONLY | os.O_DIRECTORY)
+        try:
+            for name in os.listdir(top + prefix):
+                status, path = os.lstat(name, dir_fd=folder), prefix + name
+                if stat.S_ISDIR(status.st_mode):
+                    pending.append((path + b"/", status.st_mode))
+                elif (
+                    status.st_ctime_ns < laid_ns
+                    and (entry := missing.get(path))
+                    and entry[INODE] == status.st_ino & 0xFFFFFFFF
+                ):
+                    del missing[path]
+                else:
+                    os.unlink(name, dir_fd=folder)
+        finally:
+            os.close(folder)
+        if prefix and len(missing) == missing_before:
+            bare.append(top + prefix)
+    for path in reversed(bare):  # a folder comes after those in it
+        if not os.listdir(path):
+            os.rmdir(path)
+    return list(missing)
+
+
+def _usual_mode(tree: Path) -> int:
+    """A folder's mode as the umask has it."""
+    return stat.S_IMODE(tree.parent.stat().st_mode) | stat.S_IRWXU
