@@ -3,6 +3,7 @@
 Host git is never pointed at it, so nothing planted in its hooks or configuration can run.
 """
 
+import contextlib
 import hashlib
 import os
 import re
@@ -13,7 +14,6 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import IO
 
-from holt.files import is_plain_path
 from holt.workspace.store import PARTIAL_CONFIG, Store
 from holt.workspace.users_view import View
 
@@ -135,24 +135,32 @@ def _take_loose(file: IO[bytes], destination: Path, claimed: str, algorithm: str
     draft.replace(destination)
 
 
-def _is_plain(git_dir: Path, relative: str) -> bool:
-    return "\0" not in relative and is_plain_path(git_dir.parent, f"{git_dir.name}/{relative}")
+def _plain_mode(git_dir: Path, relative: str) -> int:
+    """The mode of what lies at a path in `git_dir`. 0 if nothing does, or a symlink leads there."""
+    path, names = str(git_dir), relative.split("/")
+    try:
+        mode = os.lstat(path).st_mode
+        for name in names:
+            if not stat.S_ISDIR(mode) or name in ("", ".", ".."):
+                return 0
+            mode = os.lstat(path := f"{path}/{name}").st_mode
+    except (OSError, ValueError):
+        return 0
+    return mode
 
 
 def names_in(git_dir: Path, relative: str, pattern: str) -> Iterator[str]:
     """The names that match in a folder that no symlink leads to."""
-    if _is_plain(git_dir, relative) and os.access(git_dir / relative, os.R_OK | os.X_OK):
-        names = os.listdir(git_dir / relative) if (git_dir / relative).is_dir() else []
-        yield from (name for name in names if re.fullmatch(pattern, name))
+    folder = f"{git_dir}/{relative}"
+    if stat.S_ISDIR(_plain_mode(git_dir, relative)) and os.access(folder, os.R_OK | os.X_OK):
+        yield from (name for name in os.listdir(folder) if re.fullmatch(pattern, name))
 
 
 def open_file(git_dir: Path, relative: str) -> IO[bytes] | None:
     """Open a regular file that no symlink leads to: a pipe would hang, and a link would leak."""
-    try:
-        if _is_plain(git_dir, relative) and stat.S_ISREG((git_dir / relative).lstat().st_mode):
-            return open(git_dir / relative, "rb")
-    except OSError:
-        pass
+    if stat.S_ISREG(_plain_mode(git_dir, relative)):
+        with contextlib.suppress(OSError):
+            return open(f"{git_dir}/{relative}", "rb")
     return None
 
 

@@ -6,6 +6,7 @@
 import os
 import tempfile
 from collections.abc import Iterable
+from typing import IO
 
 from holt.git.command import NO_HOOKS, Git
 
@@ -22,12 +23,15 @@ def copy_commit(store: Git, user: Git, commit: str, ref: str, theirs: Iterable[s
         packing = ("pack-objects", "--quiet", "--revs", "--stdout")
         if store.run(*packing, stdin=wanted, stdout=pack, check=False).returncode:
             return False
-        count = int.from_bytes(os.pread(pack.fileno(), 4, 8))
-        how = (
-            ("unpack-objects", "-q") if count <= _MOST_LOOSE_OBJECTS else ("index-pack", "--stdin")
-        )
         pack.seek(0)
-        # --strict checks each object, and that all it points to is there.
-        if user.run(*how, "--strict", stdin=pack, check=False).returncode:
-            return False
+        return copy_pack(user, pack, commit, ref)
+
+
+def copy_pack(user: Git, pack: bytes | IO[bytes], commit: str, ref: str) -> bool:
+    """Add a pack's objects to the user's repository, and set a ref. Return whether that worked."""
+    count = int.from_bytes(pack[8:12] if isinstance(pack, bytes) else os.pread(pack.fileno(), 4, 8))
+    how = ("unpack-objects", "-q") if count <= _MOST_LOOSE_OBJECTS else ("index-pack", "--stdin")
+    # --strict checks each object, and that all it points to is there.
+    if user.run(*how, "--strict", stdin=pack, check=False).returncode:
+        return False
     return user.maybe(*NO_HOOKS, "update-ref", ref, commit) is not None

@@ -9,7 +9,8 @@ from holt.files import is_plain_path
 from holt.workspace import agent_repository, side_work, submodules
 from holt.workspace.checkout import Checkout
 from holt.workspace.fidelity import some
-from holt.workspace.staging import GITLINK, Change, Staging, as_input, changes, filter_of
+from holt.workspace.small_commits import Change, Delta
+from holt.workspace.staging import GITLINK, Staging, as_input, changes, filter_of
 from holt.workspace.sweeping import disarm
 
 LARGE_FILE = 50 << 20
@@ -46,6 +47,12 @@ class _Harvester:
         self._start = self._laid.start
         self._staging = Staging(checkout.git, self._store, self._start, scratch)
         self._found = Harvest()
+        self._delta: Delta | None = None
+        self._has_attributes = bool(self._laid.attributes) or self._users_have_attributes()
+
+    def _users_have_attributes(self) -> bool:
+        file = self._store.path / "users-attributes"
+        return file.exists() and file.stat().st_size > 0
 
     def run(self, message: str, identity: Mapping[str, str]) -> Harvest:
         store, found, git_dir = self._store, self._found, self._checkout.tree / ".git"
@@ -64,8 +71,12 @@ class _Harvester:
             )
         tree = self._stage(head, self._staging.left_out(git_dir))
         tree, parent = self._correct(tree, head)
-        is_same = tree == store.tree_of(parent)
-        found.commit = parent if is_same else store.commit(tree, [parent], message, identity)
+        if tree == store.tree_of(parent):
+            found.commit = parent
+        elif self._delta and self._delta.tree == tree:
+            found.commit = store.commit_delta(self._delta, message, identity)
+        else:
+            found.commit = store.commit(tree, [parent], message, identity)
         self._keep_submodule_edits(identity)
         return found
 
@@ -84,7 +95,8 @@ class _Harvester:
     def _stage(self, head: str, left_out: Sequence[str]) -> str:
         checkout, staging, found = self._checkout, self._staging, self._found
         checkout.take_back_lent()
-        repositories = disarm(checkout.tree).repositories
+        repositories, has_attributes = disarm(checkout.tree)
+        self._has_attributes |= has_attributes or head != self._start
         if head != self._start:
             # Its index decides which ignored files are tracked, so begin from its last commit.
             staging.git("read-tree", "--reset", head)
@@ -95,7 +107,9 @@ class _Harvester:
         if checkout.large_files.in_use() or checkout.large_files.is_installed:
             checkout.large_files.put_away(staging.git, checkout.tree, self._laid.plain_files)
         staging.git("add", "--all")
-        tree = staging.git("write-tree")
+        if head == self._start:
+            self._delta = staging.small_tree()
+        tree = self._delta.tree if self._delta else staging.git("write-tree")
         if repositories:
             listed = staging.git.paths("ls-files", "-z")
             folders = [it for it in repositories if any(p.startswith(f"{it}/") for p in listed)]
@@ -108,11 +122,12 @@ class _Harvester:
     def _correct(self, tree: str, head: str) -> tuple[str, str]:
         """Undo the changes that must not be committed. Return the tree, and its parent."""
         store, found, filters = self._store, self._found, self._checkout.view.filters
-        made = changes(store, store.tree_of(self._start), tree)
+        delta = self._delta
+        made = delta.changes if delta else changes(store, store.tree_of(self._start), tree)
         written = [it for it in made if it.new_mode.startswith("100")]
         committed = {it: self._paths_in(it) for it in [head, *found.side_work.values()]}
         paths = {it.path for it in made}.union(*committed.values())
-        attributes = self._staging.attributes(paths)
+        attributes = self._staging.attributes(paths) if self._has_attributes else {}
         converted = [it for it in written if it.path in attributes]
         if any(path.endswith(".gitattributes") for path in committed[head]):
             # It has committed new line endings together with the rule for them.

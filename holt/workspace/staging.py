@@ -5,25 +5,18 @@ import os
 import shutil
 from collections.abc import Collection, Mapping
 from pathlib import Path
-from typing import NamedTuple
 
 from holt.files import is_plain_path
 from holt.git.command import Git
+from holt.workspace import small_commits
 from holt.workspace.agent_repository import open_file, read_file
+from holt.workspace.small_commits import Change, Delta
 from holt.workspace.store import Store
 
 GITLINK = "160000"
 _CONVERTING = ("text", "eol", "crlf", "ident", "working-tree-encoding", "filter")
 # These encrypt, and a clone that was never unlocked has no setting that says so.
 _ALWAYS_REQUIRED = ("git-crypt", "crypt")
-
-
-class Change(NamedTuple):
-    path: str
-    old_mode: str
-    old: str
-    new_mode: str
-    new: str
 
 
 def changes(store: Store, old_tree: str, new_tree: str) -> list[Change]:
@@ -47,11 +40,18 @@ class Staging:
         self._store = store
         self._tree = git.cwd
         self._scratch = scratch
-        self._start = store.tree_of(start)
+        self._parent, self._start = start, store.tree_of(start)
         # The index as it was laid. Its time says which entries git must read again.
         self._before = git.with_env(GIT_INDEX_FILE=scratch / "before")
         for name in ("index", "before"):
             shutil.copy2(git.env["GIT_INDEX_FILE"], scratch / name)
+
+    def small_tree(self) -> Delta | None:
+        """Store what is staged as a tree, unless that is better left to `git write-tree`."""
+        store, indexes = self._store, (self._scratch / "before", self._scratch / "index")
+        return small_commits.write_tree(
+            store.path, store.object_format, self._parent, self._start, indexes
+        )
 
     def left_out(self, git_dir: Path) -> list[str]:
         """The paths that are absent only because the agent's checkout is sparse."""

@@ -12,11 +12,14 @@ from pathlib import Path
 from holt.errors import HoltError
 from holt.files import locked, private_folder, write_atomically
 from holt.git.command import QUIET_FETCH, Git, GitError, bare_git
-from holt.workspace.copying import copy_commit
+from holt.workspace import loose, small_commits
+from holt.workspace.copying import copy_commit, copy_pack
 from holt.workspace.repository import Workspace
 from holt.workspace.stores import existing, fetch_back, folder_of
 
 _COMMIT_ID = re.compile(r"[0-9a-f]{7,64}")
+_PLAIN_REF = re.compile(r"refs/holt(/[\w-]+)+", re.ASCII)
+_REMEMBERED = 64
 #: The settings that make a clone partial.
 PROMISOR = r"^(remote\..*\.promisor|extensions\.partialclone)$"
 _CONFIG = """\
@@ -43,6 +46,7 @@ class Store:
         self.workspace = workspace
         self.git: Git = bare_git(path)
         self._importing = threading.Lock()
+        self._deltas: dict[str, small_commits.Delta] = {}
         self._tree_of = functools.lru_cache(maxsize=1024)(self._read_tree_of)
         with locked(private_folder(path.parent) / f"{path.name}.lock"):
             if not (path / "holt-ready").exists():
@@ -58,7 +62,12 @@ class Store:
         (self.path / "holt-ready").write_text(object_format)
 
     def tree_of(self, commit: str) -> str:
-        return self._tree_of(commit)
+        return delta.tree if (delta := self._delta_of(commit)) else self._tree_of(commit)
+
+    def _delta_of(self, commit: str) -> small_commits.Delta | None:
+        """What a commit changed, if `commit_delta` made it lately and it is still there."""
+        delta = self._deltas.get(commit)
+        return delta if delta and os.path.exists(loose.path_of(self.path, commit)) else None
 
     def _read_tree_of(self, commit: str) -> str:
         if not commit:
@@ -151,6 +160,8 @@ class Store:
 
         What `known` holds is not checked again.
         """
+        if (delta := self._delta_of(text)) and known in (text, delta.parent):
+            return text
         if not (found := _spelt_commit(self.git, text)) or found == known:
             return found
         question = ["rev-list", "--objects", "--quiet", found, *(["--not", known] if known else [])]
@@ -165,12 +176,19 @@ class Store:
         return found
 
     def resolve(self, ref: str) -> str:
+        with contextlib.suppress(OSError, ValueError):
+            if _PLAIN_REF.fullmatch(ref) and self._delta_of(
+                it := (self.path / ref).read_text()[:-1]
+            ):
+                return it
         return self.git.maybe("rev-parse", "--quiet", "--verify", ref) or ""
 
     def is_ancestor(self, older: str, newer: str) -> bool:
         return self.git.maybe("merge-base", "--is-ancestor", older, newer) is not None
 
     def changed_paths(self, old: str, new: str) -> list[str]:
+        if (delta := self._delta_of(new)) and delta.parent == old:
+            return [it.path for it in delta.changes]
         trees = (self.tree_of(old), self.tree_of(new))
         return self.git.paths("diff-tree", "-r", "-z", "--name-only", "--no-renames", *trees)
 
@@ -181,16 +199,36 @@ class Store:
         text = message.replace("\0", "").strip().encode(errors="replace") + b"\n"
         return self.git.with_env(**identity)("commit-tree", *flags, tree, stdin=text)
 
+    def commit_delta(
+        self, delta: small_commits.Delta, message: str, identity: Mapping[str, str]
+    ) -> str:
+        """Commit a small change. Keeping, listing and packing it then need no git process."""
+        commit = small_commits.write_commit(self.path, self.object_format, delta, message, identity)
+        commit = commit or self.commit(delta.tree, [delta.parent], message, identity)
+        self._deltas = dict([*list(self._deltas.items())[-_REMEMBERED:], (commit, delta)])
+        return commit
+
     def keep(self, ref: str, commit: str) -> None:
-        self.git("update-ref", ref, commit)
+        is_plain = _PLAIN_REF.fullmatch(ref) and self._delta_of(commit)
+        if not (is_plain and loose.write_ref(self.path, ref, commit)):
+            self.git("update-ref", ref, commit)
 
     def export_refs(self, *refs: str) -> None:
         """Copy refs to the user's repository, checking every new object."""
         git = self.workspace._git
-        theirs = self._imported()
         for ref in refs:
-            if not copy_commit(self.git, git, self.resolve(ref), ref, theirs):
+            commit = self.resolve(ref)
+            if (pack := self._small_pack(commit)) and copy_pack(git, pack, commit, ref):
+                continue
+            if not copy_commit(self.git, git, commit, ref, self._imported()):
                 git("-c", "fetch.fsckObjects=true", *QUIET_FETCH, self.path, f"+{ref}:{ref}")
+
+    def _small_pack(self, commit: str) -> bytes:
+        """All that the user lacks of a small change to a commit of theirs, or else nothing."""
+        delta = self._delta_of(commit)
+        if not (delta and delta.parent and (self.path / "refs/imported" / delta.parent).exists()):
+            return b""
+        return loose.pack_of(self.path, [commit, *delta.objects], self.object_format)
 
     def share(self, ref: str, commit: str) -> None:
         """Keep a commit under a ref, here and in the user's repository. It needs no import then."""
