@@ -3,6 +3,7 @@
 import sys
 
 from benchmarks import (
+    agents,
     clean_check,
     cluster,
     coordination,
@@ -23,6 +24,7 @@ GROUPS = {
         clean_check,
         coordination,
         jobs,
+        agents,
         landing,
         setup,
         long_workflow,

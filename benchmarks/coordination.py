@@ -37,8 +37,32 @@ def measure() -> Iterator[Row]:
 
         rate = _CLAIMS / timed(until_all_are_decided)
         await_events(board, cursor, "claim_created", _CLAIMS)
-    figures = (f"{rate:,.0f}", "the Go version: 10", f"{rate / 10:.0f}x")
+        bare = _CLAIMS / _seconds_to_echo(bench, _CLAIMS)
+    figures = (
+        f"{rate:,.0f}",
+        f"messages that a bare consumer answers: {bare:,.0f}",
+        f"{rate / bare:.2f}x",
+    )
     yield "Claims decided a second, 10 agents", *figures, "≥ 1,000", verdict(rate >= 1000)
+
+
+def _seconds_to_echo(bench: Bench, count: int) -> float:
+    """The time from a bare consumer's first answer to its last, with all the messages waiting."""
+    redis = bench.board()._redis
+    redis.xgroup_create("ping", "echo", mkstream=True)
+    for _ in range(count):
+        last = redis.xadd("ping", {"text": "a goal"})
+    echo = multiprocessing.Process(target=_echo, args=[bench.instance()], daemon=True)
+    echo.start()
+    redis.xread({"pong": "0"}, 1, 5000)[0]
+
+    def until_the_last() -> None:
+        while not redis.xread({"pong": _just_before(last)}, 1, 1000):
+            assert echo.is_alive()
+
+    seconds = timed(until_the_last)
+    echo.kill()
+    return seconds
 
 
 def _latency() -> Iterator[Row]:

@@ -24,6 +24,7 @@ HOLT = str(Path(sys.executable).with_name("holt"))
 Row = tuple[str, str, str, str, str, str]
 NOTE = """echo '{"artefact_type":"Note","artefact_payload":"done","summary":"done"}'"""
 TRIVIAL = {"command": ["sh", "-c", f"read -r _; {NOTE}"], "bids": {"GoalDefined": "exclusive"}}
+SMALL_PROJECT = {f"src/module{number}.py": f"VALUE = {number}\n" for number in range(20)}
 
 
 def bystanders(count: int) -> dict[str, Any]:
@@ -50,9 +51,8 @@ class Bench(Project):
             yield
 
     def start(self, agents: Mapping[str, Any]) -> Blackboard:
-        files = {f"src/module{number}.py": f"VALUE = {number}\n" for number in range(20)}
         team = json.dumps({"version": "1.0", "agents": agents})
-        self.head = self.commit({**files, "holt.yml": team})
+        self.head = self.commit({**SMALL_PROJECT, "holt.yml": team})
         self.holt("up", "--runtime", "local")
         return self.board()
 

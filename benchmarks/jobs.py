@@ -1,36 +1,37 @@
 """What a job costs: from a goal to its result, the checkout, and the Docker sandbox."""
 
+import contextlib
+import functools
 import shutil
 import statistics
 import subprocess
 import sys
+import tempfile
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from benchmarks.harness import NOTE, TRIVIAL, Bench, Row, await_events, compared, medians, timed
-from holt.api import Agent, Config, Task, Workspace
+from holt.api import Agent, Blackboard, Config, Task, Workspace
 from holt.jobs.job import Job
 from holt.jobs.runner import JobRunner
 from holt.workspace.store import identity_of
 
-_GO_FIRST_RESULT, _GO_BURST = 0.108, 5.2
 _IMAGE = "holt-busybox:local"
-_WRITER = {
-    **TRIVIAL,
-    "command": ["sh", "-c", f"read -r _; date +%N > note; {NOTE}"],
-    "workspace": {"mode": "rw"},
-}
+_BURST = 50
+_BY_HAND = "a clone and bubblewrap, by hand"
+_SANDBOX = ("bwrap", "--unshare-all", "--ro-bind", "/", "/", "--proc", "/proc", "--dev", "/dev")
+
+
+def _writer(path: str) -> dict[str, Any]:
+    command = ["sh", "-c", f"read -r _; date +%N > {path}; {NOTE}"]
+    return {**TRIVIAL, "command": command, "workspace": {"mode": "rw"}}
 
 
 def measure() -> Iterator[Row]:
-    first, burst = _goals(TRIVIAL)
-    yield compared("Goal to first result", first, _GO_FIRST_RESULT, "the Go version", 1 / 2)
-    yield compared("Burst of 50 goals", burst, _GO_BURST, "the Go version", 1 / 3)
-    first, _ = _goals(_WRITER)
-    yield compared("Goal to a writer's commit", first, _GO_FIRST_RESULT, "the Go version", None)
-    yield _checkout()
+    yield from _goals()
+    yield from _checkout()
     make_image = [Path(__file__).parents[1] / "scripts/images", "busybox"]
     if subprocess.run(make_image, stdout=sys.stderr).returncode:
         print("With no image to run, the Docker sandbox is not measured.", file=sys.stderr)
@@ -38,25 +39,48 @@ def measure() -> Iterator[Row]:
         yield _docker()
 
 
-def _goals(agent: dict[str, Any]) -> tuple[float, float]:
-    with Bench() as bench:
-        board = bench.start({"Echo": agent})
+def _goals() -> Iterator[Row]:
+    with contextlib.ExitStack() as benches:
+        ways = []
+        for agent in (TRIVIAL, _writer("note"), _writer("src/module0.py")):
+            bench = benches.enter_context(Bench())
+            ways.append(functools.partial(_to_results, bench, bench.start({"Echo": agent})))
+        ways.append(functools.partial(_by_hand, bench))
+        reader, adding, editing, by_hand = _in_turns(50, ways, 1)
+        burst, burst_by_hand = _in_turns(3, [ways[0], ways[-1]], _BURST)
+    yield compared("Goal to first result", reader, by_hand, _BY_HAND, 1.5)
+    yield compared(f"Burst of {_BURST} goals", burst, burst_by_hand, _BY_HAND, 1.5)
+    yield compared("Goal to a writer's commit", adding, reader, "to a reader's result", 2)
+    yield compared("The same, if it edits a file", editing, reader, "to a reader's result", 2)
 
-        def time_goals(count: int) -> float:
-            cursor = board.cursor()
 
-            def to_results() -> None:
-                for _ in range(count):
-                    bench.set_goal(board)
-                await_events(board, cursor, "artefact_created", count, type="Note")
+def _in_turns(rounds: int, ways: Sequence[Callable[[int], float]], count: int) -> list[float]:
+    times = [[way(count) for way in ways] for _ in range(rounds + 1)]
+    return [statistics.median(column) for column in zip(*times[1:], strict=True)]
 
-            seconds = timed(to_results)
-            await_events(board, cursor, "workflow_finished", count, state="succeeded")
-            return seconds
 
-        time_goals(1)
-        first = statistics.median(time_goals(1) for _ in range(50))
-        return first, statistics.median(time_goals(50) for _ in range(3))
+def _to_results(bench: Bench, board: Blackboard, count: int) -> float:
+    cursor = board.cursor()
+
+    def to_results() -> None:
+        for _ in range(count):
+            bench.set_goal(board)
+        await_events(board, cursor, "artefact_created", count, type="Note")
+
+    seconds = timed(to_results)
+    await_events(board, cursor, "workflow_finished", count, state="succeeded")
+    return seconds
+
+
+def _by_hand(bench: Bench, count: int) -> float:
+    """The least that gives the trivial agent a private checkout and a sandbox."""
+
+    def run_in(clone: str) -> None:
+        bench.run("git", "clone", "--quiet", "--shared", "--template=", ".", clone)
+        bench.run(*_SANDBOX, "--chdir", clone, *TRIVIAL["command"], stdin=b"a goal\n")
+
+    with tempfile.TemporaryDirectory(dir=bench.root.parent) as clones:
+        return timed(lambda: [run_in(f"{clones}/{number}") for number in range(count)])
 
 
 def runner_for(bench: Bench, name: str = "runner") -> tuple[JobRunner, str]:
@@ -65,31 +89,39 @@ def runner_for(bench: Bench, name: str = "runner") -> tuple[JobRunner, str]:
     return runner, head
 
 
-def _checkout() -> Row:
+def _checkout() -> Iterator[Row]:
     with Bench() as bench:
         bench.git("config", "gc.auto", "0")
         bench.fill(10_000)
+        runner, start = runner_for(bench)
+        runner.store.import_commit(other := bench.commit({"d2/e100/f5000.txt": "changed"}))
         bench.git("gc", "--quiet")
-        runner, head = runner_for(bench)
         checkout, clone = runner.checkouts.at("job-0"), bench.root.parent / "clone"
         checkout.folder.mkdir()
 
-        def lay() -> None:
-            checkout.lay(head)
+        def lay(commit: str) -> None:
+            checkout.lay(commit)
             checkout.open_to_agent(str(runner.store.path / "objects"), identity_of("Agent"), [])
 
-        ours, clones = [], []
-        lay()
-        for _ in range(9):
+        def after_a_job(commit: str) -> float:
             (checkout.tree / "d0/e1/f50.txt").write_text("edited")
             (checkout.tree / "d0/e2/f100.txt").unlink()
             (checkout.tree / "d1/left-over").write_text("new")
-            ours.append(timed(lay))
+            seconds = timed(lambda: lay(commit))
             assert not bench.git("-C", str(checkout.tree), "status", "--porcelain", "--ignored")
+            return seconds
+
+        same, moved, clones = [], [], []
+        lay(start)
+        for _ in range(9):
+            same.append(after_a_job(start))
+            start, other = other, start
+            moved.append(after_a_job(start))
             clones.append(timed(lambda: bench.run("git", "clone", "--quiet", ".", str(clone))))
             shutil.rmtree(clone)
-    warm, fresh = statistics.median(ours), statistics.median(clones)
-    return compared("Warm checkout, 10,000 files", warm, fresh, "`git clone`", 0.3)
+    warm, elsewhere, fresh = map(statistics.median, (same, moved, clones))
+    yield compared("Warm checkout, 10,000 files", warm, fresh, "`git clone`", 0.3)
+    yield compared("The same, moving to another commit", elsewhere, fresh, "`git clone`", None)
 
 
 def _docker() -> Row:

@@ -1,6 +1,7 @@
 """What a driver works with: the task, the checkout, and a way to run processes on it."""
 
 import dataclasses
+import functools
 import os
 import tempfile
 import time
@@ -56,6 +57,7 @@ class Workbench:
         self._setup = setup
         self._job = context.job
         self._store = context.store
+        self._listing = functools.cache(functools.partial(_entries, context.store))
         self._deadline: float | None = None
         self._noted: set[str] = set()
         self._meter: Meter | None = None
@@ -114,7 +116,7 @@ class Workbench:
 
     def list_files(self, *, at_base: bool = False) -> Mapping[str, str]:
         """Each path of the job's commit or of the base, with an ID of its mode and content."""
-        return _entries(self._store, self._commit(at_base))
+        return dict(self._listing(self._commit(at_base)))
 
     def read_file(self, path: str, *, at_base: bool = False) -> bytes | None:
         """A file of the job's commit or of the base, or None if it has no such file.

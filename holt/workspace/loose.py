@@ -1,4 +1,4 @@
-"""Writes the store's loose objects and refs, and small packs, where starting git would cost more."""
+"""Writes the store's loose objects and refs, and small packs, for less than git costs to start."""
 
 import hashlib
 import os

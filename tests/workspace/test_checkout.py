@@ -22,6 +22,7 @@ OPERATIONS = [
     "rm -rf {p}; ln -s {q} {p}",
     "rm -rf {p}; mkfifo {p}",
     "mv {p} {q}",
+    "mv {p} .was; mv {q} {p}; mv .was {q}",
     "rm -f {q}; ln {p} {q}",
     "chmod 700 {p}",
     "chmod 500 {p}",
@@ -81,6 +82,20 @@ class Reuse(HoltTest):
         checkout.lay(commit)
         checkout.open_to_agent(str(self.store.path / "objects"), identity_of("Agent"), [])
         return checkout
+
+    def test_folders_that_changed_places_are_put_back(self):
+        self.store.import_commit(start := self.project.commit({"p/same": "P", "q/same": "Q"}))
+        tree = self.laid("reused", start).tree
+        before = contents(self.laid("reused", start).tree)
+        subprocess.run("mv p was; mv q p; mv was q", shell=True, cwd=tree, check=True)
+        self.assertEqual(contents(self.laid("reused", start).tree), before)
+
+    def test_a_damaged_index_is_made_anew(self):
+        checkout = self.laid("reused", self.base)
+        before = contents(checkout.tree)
+        (checkout.tree / "a").unlink()
+        os.truncate(checkout.folder / "index", 100)
+        self.assertEqual(contents(self.laid("reused", self.base).tree), before)
 
     def test_after_any_operations_the_next_tree_is_exactly_its_commit(self):
         commits = [self.base]

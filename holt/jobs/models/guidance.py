@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Sequence
+from pathlib import PurePosixPath
 
 from holt.jobs.workbench import Workbench
 from holt.text import decode
@@ -21,6 +22,9 @@ def guidance(bench: Workbench, names: Sequence[str]) -> str:
     paths, existing = list(names), bench.list_files(at_base=True)
     texts: dict[str, str] = {}
     for path in paths:  # grows as imports are found
+        way = (PurePosixPath(path), *PurePosixPath(path).parents)  # a folder may be a symlink
+        if not any(str(it) in existing for it in way):
+            continue
         text = re.sub("\r\n?", "\n", decode(bench.read_file(path, at_base=True) or b"")).strip()
         if not text or text in texts:
             continue

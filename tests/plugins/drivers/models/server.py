@@ -97,6 +97,7 @@ class ModelServer(ThreadingHTTPServer):
 
 class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True  # or each answer's body waits 40 ms for its headers' ACK
 
     def handle(self):
         with contextlib.suppress(ConnectionError):  # an agent may be killed at any moment
