@@ -2,10 +2,13 @@
 
 import struct
 from dataclasses import dataclass
+from typing import Final
 
 # ctime and mtime (seconds, nanoseconds), inode, mode, size, object ID, flags.
 _ENTRY = ">4I4x2I8xI{}sH"
-INODE, MODE, OBJECT_ID = 4, 5, 7
+INODE: Final = 4
+MODE: Final = 5
+OBJECT_ID: Final = 7
 _ID_BYTES = {"sha1": 20, "sha256": 32}
 _ASSUME_VALID, _EXTENDED, _STAGE, _NAME_LENGTH = 0x8000, 0x4000, 0x3000, 0x0FFF
 _SKIP_WORKTREE = 0x4000
