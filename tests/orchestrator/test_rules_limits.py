@@ -97,6 +97,12 @@ class Time(unittest.TestCase):
         at(run, 120).write("B")
         self.assertEqual(run.job("Gate").budget_seconds, 40)
 
+    def test_a_clock_that_is_set_back_adds_none(self):
+        run = in_parallel("AB", budget_minutes=1)
+        at(run, 100).start("A")
+        at(run, 80).write("B")
+        self.assertEqual(run.job("Gate").budget_seconds, 60)
+
     def test_overlaps_count_once_and_gaps_not_at_all(self):
         run = in_parallel("ABCD", budget_minutes=1)
         spans = {"D": (100, 20), "C": (105, 5), "B": (115, 10), "A": (200, 10)}
@@ -137,6 +143,11 @@ class Counts(unittest.TestCase):
         run = started(max_jobs=1)
         run.do("Coder")
         self.assertIn("limit of 1 jobs", run.stored.workflow.reason)
+
+    def test_bids_do_not_count_against_the_limit(self):
+        run = Simulation(team(coder(bid_script=["x"]), max_jobs=1))
+        run.bid("Coder", "exclusive")
+        self.assertEqual(run.waiting_for(), [("Coder", "exclusive")])
 
     def test_a_job_that_was_granted_within_the_limit_still_runs(self):
         run = in_parallel("AB", max_jobs=2)
