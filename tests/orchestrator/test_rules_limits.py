@@ -149,6 +149,12 @@ class Counts(unittest.TestCase):
         run.bid("Coder", "exclusive")
         self.assertEqual(run.waiting_for(), [("Coder", "exclusive")])
 
+    def test_no_limit_stays_none_after_a_resume(self):
+        run = started(max_jobs=0)
+        run.request("cancel")
+        run.request("resume")
+        self.assertEqual(run.waiting_for(), [("Coder", "exclusive")])
+
     def test_a_job_that_was_granted_within_the_limit_still_runs(self):
         run = in_parallel("AB", max_jobs=2)
         run.write("A")
