@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from benchmarks.agents_elsewhere import GOAL, Setting, seconds_for
 from benchmarks.harness import HOLT, Bench, Row, compared, timed
 
-_ROUNDS = 4
+_ROUNDS = 7
 _REVIEWER = {"driver": "claude", "bids": {"CodeCommit": "review"}}
 _WRITER = {"driver": "claude", "bids": {"GoalDefined": "exclusive"}, "workspace": {"mode": "rw"}}
 TEAM = {"Coder": _WRITER, "Reviewer": _REVIEWER, "Tester": _REVIEWER}

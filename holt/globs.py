@@ -1,9 +1,10 @@
 """Path patterns, read as `.gitignore` reads them."""
 
+import functools
 import io
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 # git compares a pattern's plain beginning by itself, so the stars after it start a pattern.
 _STARS_AFTER_PLAIN_TEXT = re.compile(rb"/?([^*?\[\\]*[^*?\[\\/])\*\*/(.+)")
@@ -14,15 +15,21 @@ def matching(paths: Iterable[str], patterns: Iterable[str]) -> list[str]:
 
     Unlike in `.gitignore`, a later `!pattern` also makes an exception inside a named folder.
     """
-    from dulwich.ignore import IgnoreFilter, read_ignore_patterns
+    from dulwich.ignore import read_ignore_patterns
 
     paths, chosen = list(paths), set[str]()
     for written in read_ignore_patterns(io.BytesIO(os.fsencode("\n".join(patterns)))):
         pattern = written.removeprefix(b"!")
-        rule = IgnoreFilter(_as_git_reads(pattern[1:] if pattern.startswith(b"./") else pattern))
-        named = {path for path in paths if rule.is_ignored(path)}
+        named = set(filter(_test_for(pattern[1:] if pattern.startswith(b"./") else pattern), paths))
         chosen = chosen | named if pattern == written else chosen - named
     return [path for path in paths if path in chosen]
+
+
+@functools.lru_cache(maxsize=256)
+def _test_for(pattern: bytes) -> Callable[[str], bool | None]:
+    from dulwich.ignore import IgnoreFilter
+
+    return IgnoreFilter(_as_git_reads(pattern)).is_ignored
 
 
 def _as_git_reads(pattern: bytes) -> list[bytes]:

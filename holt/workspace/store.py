@@ -65,7 +65,7 @@ class Store:
         return delta.tree if (delta := self._delta_of(commit)) else self._tree_of(commit)
 
     def _delta_of(self, commit: str) -> small_commits.Delta | None:
-        """What a commit changed, if `commit_delta` made it lately and it is still there."""
+        """What a commit changed, if it is small, was made lately, and is still there."""
         delta = self._deltas.get(commit)
         return delta if delta and os.path.exists(loose.path_of(self.path, commit)) else None
 
@@ -197,7 +197,11 @@ class Store:
     ) -> str:
         flags = [word for parent in parents if parent for word in ("-p", parent)]
         text = message.replace("\0", "").strip().encode(errors="replace") + b"\n"
-        return self.git.with_env(**identity)("commit-tree", *flags, tree, stdin=text)
+        commit = self.git.with_env(**identity)("commit-tree", *flags, tree, stdin=text)
+        for delta in self._deltas.values():  # a workflow's result often repeats its writer's
+            if (delta.tree, [delta.parent]) == (tree, list(parents)):
+                return self._remember(commit, delta)
+        return commit
 
     def commit_delta(
         self, delta: small_commits.Delta, message: str, identity: Mapping[str, str]
@@ -205,6 +209,9 @@ class Store:
         """Commit a small change. Keeping, listing and packing it then need no git process."""
         commit = small_commits.write_commit(self.path, self.object_format, delta, message, identity)
         commit = commit or self.commit(delta.tree, [delta.parent], message, identity)
+        return self._remember(commit, delta)
+
+    def _remember(self, commit: str, delta: small_commits.Delta) -> str:
         self._deltas = dict([*list(self._deltas.items())[-_REMEMBERED:], (commit, delta)])
         return commit
 
