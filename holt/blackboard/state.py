@@ -12,6 +12,7 @@ OBJECTION = "objection"  # the `job_id` of a Review that holt wrote itself
 WAS_RUNNING = "it was still running when it was exported"  # the reason of such a workflow
 CONFLICT = "accepted work conflicts"  # begins the reason of a workflow that `resume` cannot help
 QUEUE_HOLD = "landing"  # the key in `holds` of a wait in the merge queue
+OUTDATED = "elsewhere"  # as the `ahead` of a try, it has the merge queue make another
 ATTACHMENT = "attachment"  # the `job_id` of what was posted together with the goal
 
 

@@ -43,7 +43,13 @@ def on_combined(turn: Turn, job: JobRecord, message: JobFinished) -> None:
 def unlanded(turn: Turn) -> list[WorkflowState]:
     """The workflows whose results this one holds, and which are not on its target yet."""
     earlier = (turn.world.turn(each).state for each in turn.state.after if not turn.parent)
-    return [it for it in earlier if it.workflow.commit and it.workflow.phase != "landed"]
+    return [it for it in earlier if it.workflow.commit and not _has_landed(it)]
+
+
+def _has_landed(state: WorkflowState) -> bool:
+    """Its phase would not do, since `discarded` takes the place of `landed`."""
+    is_landed = state.landing is not None and state.landing.stage is LandingStage.LANDED
+    return is_landed and state.workflow.state == "succeeded"
 
 
 def _result_of(state: WorkflowState) -> str:

@@ -5,7 +5,6 @@ from holt.blackboard.state import (
     ATTACHMENT,
     Child,
     Landing,
-    LandingStage,
     Node,
     WorkflowState,
 )
@@ -65,7 +64,7 @@ def report(turn: Turn) -> None:
     child.state, child.phase, child.reason = news
     if workflow.state == "succeeded" and (tips := lineage.tips(state)):
         child.summary = " ".join(tips[-1].summary.split())[:_SUMMARY_WIDTH]
-        if state.landing and state.landing.stage is LandingStage.LANDED and workflow.commit:
+        if state.landing and workflow.commit:
             group.tip, group.tree, group.writer = workflow.commit, state.landing.tree, tips[-1].role
             parent.state.workflow.branch, parent.state.workflow.commit = group.branch, group.tip
     about = {"key": child.key, "id": child.id, "state": child.state, "phase": child.phase}

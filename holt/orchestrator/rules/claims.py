@@ -258,4 +258,3 @@ def halt(turn: Turn, claim: Claim, reason: str) -> None:
     """End a claim in such a way that `resume` can take it up again."""
     turn.state.halted[claim.id] = claim.status
     claim.status, claim.termination_reason = "terminated", reason
-    turn.hold(claim.id, "")

@@ -1,8 +1,8 @@
 """Best of N: contenders work apart, the gates filter them, and one is taken."""
 
 from holt.blackboard.messages import JobFinished, Request
-from holt.blackboard.state import JobKind, JobRecord, JobState, WorkflowState
-from holt.orchestrator.rules import children, ending, leases, verdicts
+from holt.blackboard.state import JobKind, JobRecord, JobState, LandingStage, WorkflowState
+from holt.orchestrator.rules import children, ending, leases, lineage, verdicts
 from holt.orchestrator.rules.turn import Refused, Turn
 
 
@@ -78,6 +78,11 @@ def pick(turn: Turn, request: Request) -> None:
     for claim in parent.open_claims():
         claim.status, claim.termination_reason = "terminated", "another contender was picked"
     parent.state.failures, parent.state.halted, parent.state.holds = [], {}, {}
+    if landing := parent.state.landing:  # it joins the queue again once it has its new result
+        landing.stage, landing.is_apart = LandingStage.WANTED, False
+    if parent.state.workflow.base != (base := turn.state.workflow.base):
+        lineage.move_base(parent.state, base or "")  # or the result would undo what came between
+        parent.state.conflicts = []
     ending.reopen(parent)
     _take(turn.world.wake(parent.state.workflow.id), turn.state, f"{request.by} picked it")
 
@@ -103,7 +108,9 @@ def _take(turn: Turn, winner: WorkflowState, why: str) -> None:
         ending.stop(other, f"contender {short} won")
     work = winner.nodes[candidate.tip_ids[-1]]
     node = children.take(turn, work.role, candidate.commit, candidate.tree, work.summary)
+    its_gates = turn.world.turn(winner.workflow.id).config.agents
     for role, job in verdicts.approvals(winner, candidate.tree).items():
-        verdicts.grant_approval(turn, role, node, f"approved in {short}", job.details)
+        if its_gates.get(role) == turn.config.agents.get(role):  # a reload may have changed it
+            verdicts.grant_approval(turn, role, node, f"approved in {short}", job.details)
     group.taken = winner.workflow.id
     turn.emit("contender_chosen", id=winner.workflow.id, number=winner.contender, reason=why)

@@ -60,10 +60,10 @@ def _accepted(state: WorkflowState) -> set[str]:
 
 
 def _descendants(state: WorkflowState, ancestor: Node) -> list[Node]:
-    """The artefacts that descend from one, but not from a later version of it."""
+    """The artefacts that descend from one."""
     found = {ancestor.id: ancestor}
     for node in state.nodes.values():  # a node always comes after its sources
-        if node.logical_id != ancestor.logical_id and not found.keys().isdisjoint(node.sources):
+        if not found.keys().isdisjoint(node.sources):
             found[node.id] = node
     return list(found.values())[1:]
 
@@ -90,3 +90,4 @@ def _fire(turn: Turn, agent: Agent, ancestor: Node, members: list[Node]) -> None
     job = turn.dispatched[-1]
     wanted = {*job.context_ids, ancestor.id, *(node.id for node in members)}
     job.context_ids = [node_id for node_id in turn.state.nodes if node_id in wanted]
+    job.context_ids += turn.state.inherited

@@ -54,7 +54,9 @@ def advance(turn: Turn) -> bool:
     if pending := state.pending():
         needs_person = any(job.state is JobState.WAITING for job in pending)
         return needs_person and _step_apart(turn, landing)
-    return not turn.open_claims() and _conclude(turn, landing, ahead)
+    if turn.open_claims():  # with no job to wait for, it waits for a person
+        return _step_apart(turn, landing)
+    return _conclude(turn, landing, ahead)
 
 
 def _wait_for(turn: Turn, landing: Landing, earlier: WorkflowState) -> bool:
@@ -130,6 +132,7 @@ def _drop_try(turn: Turn, landing: Landing) -> bool:
             leases.withdraw(turn, job, reason)
     if claim and claim.is_open:
         claim.status, claim.termination_reason = "terminated", reason
+        turn.hold(claim.id, "")
     landing.job_id = landing.commit = landing.tree = landing.artefact_id = landing.final = ""
     queue.wake_followers(turn)
     return True

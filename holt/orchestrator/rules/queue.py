@@ -35,8 +35,8 @@ def wake_followers(turn: Turn) -> list[Landing]:
 
 def _is_on_course(turn: Turn) -> bool:
     landing = turn.state.landing
-    is_queued = landing is not None and landing.stage is LandingStage.QUEUED
-    return bool(landing and is_queued and turn.state.workflow.is_open and not landing.is_apart)
+    is_queued = landing and landing.stage is LandingStage.QUEUED and not landing.is_apart
+    return bool(is_queued and turn.state.workflow.is_open)
 
 
 def _sides(turn: Turn) -> tuple[list[str], list[str]]:

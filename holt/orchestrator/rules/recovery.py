@@ -39,7 +39,7 @@ def resume(turn: Turn, request: Request) -> None:
         part.state.allowed += request.allowed
         part.state.inherited += hints if part is not turn else []
         _take_up(part, retries_gates=True, reload=request.reload)
-    if request.reload and state.group and turn not in parts:
+    if request.reload and state.group:
         reloading.switch(turn)
 
 

@@ -1,6 +1,6 @@
 """`resume --reload`: a workflow takes the instance's present configuration."""
 
-from holt.blackboard.state import JobKind
+from holt.blackboard.state import OUTDATED, JobKind
 from holt.orchestrator.rules import claims, leases
 from holt.orchestrator.rules.turn import Refused, Turn
 
@@ -37,8 +37,11 @@ def switch(turn: Turn) -> None:
             )
         else:
             claim.bids = {name: claim.bids.get(name, "ignore") for name in team}
-    if state.candidate and not turn.open_claims():
+    under_review = {claim.artefact_id for claim in turn.open_claims()}
+    if state.candidate and state.candidate.artefact_id not in under_review:
         state.candidate.artefact_id = ""
+    if state.landing and state.landing.artefact_id not in under_review:
+        state.landing.ahead = OUTDATED
 
 
 def _review_anew(turn: Turn, artefact_id: str, *, was_refused: bool) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from holt.blackboard.messages import Action, Request
 from holt.blackboard.records import USER
-from holt.blackboard.state import QUEUE_HOLD, JobKind, Landing, LandingStage
+from holt.blackboard.state import OUTDATED, QUEUE_HOLD, JobKind, Landing, LandingStage
 from holt.orchestrator.rules import (
     chains,
     children,
@@ -14,6 +14,7 @@ from holt.orchestrator.rules import (
     limits,
     lineage,
     people,
+    queue,
     recovery,
 )
 from holt.orchestrator.rules.turn import Refused, Turn
@@ -99,11 +100,12 @@ def _land(turn: Turn, request: Request) -> None:
         raise Refused(f"it builds on {earlier[0].workflow.id[:8]}, which must land first")
     if workflow.state in ("failed", "cancelled") and entry:
         recovery.resume(turn, request)
-        entry.branch, entry.ahead = branch, "elsewhere"  # so that its last try is dropped
+        entry.branch, entry.ahead = branch, OUTDATED
         return
     stage = LandingStage.WANTED if workflow.is_open else LandingStage.QUEUED
     state.landing = Landing(branch=branch, stage=stage)
     ending.reopen(turn)
+    queue.sync(turn)  # now, so that several join in the order in which they were named
 
 
 def _discard(turn: Turn, request: Request) -> None:

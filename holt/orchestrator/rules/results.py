@@ -176,5 +176,5 @@ def _record_result(turn: Turn, job: JobRecord, message: JobFinished, result: Res
         claims.refuse(turn, node, objection)
     elif node.structural_type in ("Standard", "Answer"):
         claims.open_claim(turn, node)
-    elif reworks and (reviewers := claims.reviewers_of(turn, [node])):
+    elif reviewers := claims.reviewers_of(turn, [node]):
         claims.open_claim(turn, node, reviewers)  # a Terminal is no way round a rejection
