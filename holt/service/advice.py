@@ -33,8 +33,19 @@ def next_steps(service: Service, state: WorkflowState) -> list[str]:
     parts = [service.board._state(it.id) for it in stopped[:_MOST_CHILDREN] if it.id]
     ready = [f"holt land {service.hint(it.workflow.id)}" for it in parts if QUEUE_HOLD in it.holds]
     return ready or [
+        *_to_look_at(service, state),
         _resume(short, [state, *parts]),
         *(line for it in (state, *parts) for line in _waivers(service, it)),
+    ]
+
+
+def _to_look_at(service: Service, state: WorkflowState) -> list[str]:
+    """The work that gates have stopped, and what they printed."""
+    reviews = stops.gates(state)
+    judged = dict.fromkeys(it.target_id for it in reviews if state.nodes[it.target_id].commit)
+    return [
+        *(f"holt diff {service.hint(it)}" for it in judged),
+        *(f"holt logs {service.hint(it.id)}" for it in reviews if it.started_ms),
     ]
 
 

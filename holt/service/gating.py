@@ -37,7 +37,8 @@ def gate(
     """Run the base's gates on a commit, and attach a receipt if none is against it or in doubt."""
     workspace = service.workspace
     git = workspace._git.with_env(GIT_NO_REPLACE_OBJECTS="1")
-    change = change_of(git, *(recalling.revision(service, git, it) for it in (ref, base)))
+    ref = recalling.revision_or_result(service, git, ref)
+    change = change_of(git, ref, recalling.revision(service, git, base))
     commit, is_change = change.commit.id, change.commit.id != change.base
     service.say(f"Gating {change.base[:12]}..{commit[:12]} with the holt.yml of {change.source}")
     if commit == workspace.head() and workspace.changes():

@@ -12,6 +12,7 @@ from holt.blackboard.state import JobRecord, WorkflowState
 from holt.errors import HoltError, NotFoundError
 from holt.instances.instance import Instance
 from holt.instances.resolver import STOPPED
+from holt.service import workflows
 from holt.service.base import Service
 from holt.service.ids import shortened
 
@@ -126,7 +127,8 @@ class _Finder:
             return None
 
         def files() -> list[Path]:
-            jobs = self._state(workflow_id).jobs.values()
+            family = workflows.family(self._service, workflow_id)
+            jobs = [job for state in (*family[1:], family[0]) for job in state.jobs.values()]
             paths = (
                 self._instance._job_log(job.role, f"{job.id}-{attempt + 1}")
                 for job in jobs

@@ -7,12 +7,14 @@ import shlex
 from holt.blackboard.state import JobKind, WorkflowState
 from holt.errors import HoltError
 from holt.git.command import Git, GitError
+from holt.git.commits import find_commit
 from holt.git.refs import refs_of, result_ref
 from holt.service.base import Service
 from holt.workspace import stores, tidying
 from holt.workspace.repository import Workspace
 
 _OUR_NAME = re.compile(r"(?:refs/heads/|refs/)?holt[/-][0-9a-f]{8}(?:[/-][\w./-]+)?")
+_WORKFLOW = re.compile(r"last|[0-9a-f]{8}(?:-[0-9a-f-]+)?")
 
 
 def commits(service: Service, *wanted: str | None) -> None:
@@ -55,6 +57,26 @@ def revision(service: Service, git: Git, name: str) -> str:
             stores.fetch_back(git, instance._folder, found[1])
             return found[1] + name[ours.end() :]
     return name
+
+
+def revision_or_result(service: Service, git: Git, name: str) -> str:
+    """As `revision`, and a workflow's ID or `last` stands for its result if git has no such name."""
+    if not _WORKFLOW.fullmatch(name) or find_commit(git, name):
+        return revision(service, git, name)
+    try:
+        workflow = service.board.workflow(name)
+    except HoltError:
+        if name == "last":
+            raise
+        return name  # more likely a commit that was not fetched
+    if not workflow.commit:
+        raise HoltError(
+            f"workflow {workflow.id[:8]} has no result",
+            f"Its state is {workflow.state}.",
+            f"See where it stands:\n  holt status {workflow.id[:8]}",
+        )
+    commits(service, workflow.commit)
+    return workflow.commit
 
 
 def command(service: Service, state: WorkflowState) -> str:

@@ -81,11 +81,16 @@ def reports_folder(service: Service) -> Path:
 def result_of(state: WorkflowState) -> str:
     workflow, short = state.workflow, state.workflow.id[:8]
     if not workflow.commit:
+        tried = [it.id[:8] for it in state.nodes.values() if it.wrote and it.commit]
+        steps = [
+            f"Follow it:\n  holt wait {short}"
+            if workflow.state == "running"
+            else f"See what was tried:\n  holt status {short}",
+            *(f"  holt diff {it}    # its last version" for it in tried[-1:]),
+        ]
         raise HoltError(
             f"workflow {short} has no result",
             f"Its state is {workflow.state}" + (f": {workflow.reason}" if workflow.reason else "."),
-            f"Follow it:\n  holt wait {short}"
-            if workflow.is_open
-            else f"See what was tried:\n  holt status {short}",
+            "\n".join(steps),
         )
     return workflow.commit

@@ -20,7 +20,7 @@ def verify(
 ) -> Verified:
     """Check one commit, or raise `HoltError`. `target` is the branch whose policy applies."""
     git = _git(service)
-    ref = recalling.revision(service, git, ref)
+    ref = recalling.revision_or_result(service, git, ref)
     return Verifier(git, required, allowed_signers, target).commit(ref)
 
 

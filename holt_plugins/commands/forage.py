@@ -81,7 +81,7 @@ class Forage(ShowOne):
         base = bases.pin(
             service,
             allow_dirty=parsed_args.allow_dirty,
-            besides=[it for it in (parsed_args.plan, parsed_args.tasks) if it],
+            besides=_files_of_goal(parsed_args),
             ref=parsed_args.base or "",
             after=approach.after,
         )
@@ -104,7 +104,8 @@ class Forage(ShowOne):
             if route:
                 fields["pr_url"] = _publish(service, route, ended)
         else:
-            self.say(f"\nNext steps:\n  holt wait {workflow.id[:8]}\n  holt hoard")
+            short = service.hint(workflow.id)
+            self.say(f"\nNext steps:\n  holt wait {short}\n  holt status {short}")
         return list(fields), list(fields.values())
 
 
@@ -151,6 +152,12 @@ def _text(parsed_args: Namespace) -> str:
     if parsed_args.tasks and all(it is None for it in sources):
         return f"Carry out the tasks in {parsed_args.tasks.name}"
     return read_goal(parsed_args)
+
+
+def _files_of_goal(parsed_args: Namespace) -> list[Path]:
+    """The files that travel with the goal, and so need not be committed."""
+    named = (parsed_args.plan, parsed_args.tasks, parsed_args.goal_file)
+    return [Path(it) for it in named if it and it != "-"]
 
 
 def _approach(service: Service, parsed_args: Namespace) -> Approach:

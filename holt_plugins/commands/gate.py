@@ -31,7 +31,11 @@ class Gate(Lister):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument(
-            "ref", metavar="REF", nargs="?", default="HEAD", help="the commit (default: HEAD)"
+            "ref",
+            metavar="REF",
+            nargs="?",
+            default="HEAD",
+            help="a commit or a workflow (default: HEAD)",
         )
         parser.add_argument(
             "--base",

@@ -62,10 +62,12 @@ class Init(Lister):
         first = _first_steps(parsed_args.agent, keys) if parsed_args.agent else ""
         if parsed_args.sandbox == "kubernetes":
             first += "  holt doctor    # tries each agent's pod in your cluster\n"
+        elif parsed_args.agent:
+            first += "  holt doctor    # runs `setup` and the gates on HEAD\n"
         if written.to_commit:
             first += f"  git commit {' '.join(written.to_commit)}\n"
         goal = "WHAT YOU WANT DONE" if parsed_args.agent else "hello world"
-        self.say(f'✓ Next:\n{first}  holt up\n  holt forage --wait --goal "{goal}"')
+        self.say(f'✓ Next:\n{first}  holt up\n  holt forage --wait "{goal}"')
         return ("path", "action"), written.actions
 
 

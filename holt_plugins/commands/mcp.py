@@ -1,6 +1,8 @@
 """`mcp`: serves holt to another agent."""
 
 import importlib.util
+import shlex
+import sys
 from argparse import Namespace
 from pathlib import Path
 
@@ -22,7 +24,8 @@ class Mcp(Command):
             raise HoltError(
                 "the MCP library is not installed",
                 "It is large, so it comes only with holt's extra `mcp`.",
-                "Add it:\n  pipx inject holt-agents mcp",
+                "Add it:\n  pipx inject holt-agents mcp\n\nOr, if pipx did not install holt:\n"
+                f"  {shlex.quote(sys.executable)} -m pip install mcp",
             )
         from holt_plugins.mcp.server import Server
 

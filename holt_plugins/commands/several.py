@@ -75,6 +75,8 @@ class Wait(_Several):
 
     def carry_out(self, service: Service, ids: list[str], parsed_args: Namespace) -> list[Workflow]:
         cursor = service.board.cursor()  # before any state is read, so that nothing falls between
+        if not ids:
+            self.say("Every workflow has ended. `holt status` lists them.")
         if self.is_list:
             found, self.exit_code = follow_all(self, service, ids, cursor)
             return found

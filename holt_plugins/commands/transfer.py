@@ -12,7 +12,7 @@ from holt.api import Command, ShowOne, UsageError
 class Export(Command):
     """Write an instance's workflows, artefacts and events to stdout, as JSON Lines.
 
-    Commits are not in it: they are in your repository, under refs/holt/.
+    Commits are not in it: they are in your repository and in the instance's store.git.
     """
 
     topic = "instances and their data"

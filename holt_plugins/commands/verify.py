@@ -36,7 +36,9 @@ class Verify(ShowOne):
     )
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("ref", metavar="REF", help="a branch, a commit or a range A..B")
+        parser.add_argument(
+            "ref", metavar="REF", help="a branch, a commit, a workflow or a range A..B"
+        )
         parser.add_argument(
             "--require",
             action="append",

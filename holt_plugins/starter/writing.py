@@ -49,7 +49,7 @@ def write_team(
         raise HoltError(
             f"{existing[0]} already exists",
             f"{workspace.root} has a team already, and nothing was changed.",
-            "Start it with `holt up`, or replace it:\n  holt init --force",
+            "Start it with `holt up`. To replace it, run the same command with --force.",
         )
     config_name = (existing or CONFIG_NAMES)[0]
     if driver:

@@ -54,8 +54,12 @@ def _cells(it: "Contender") -> list[str]:
         f"{MARKS.get(it.state, '✗')} {it.number} {it.agent}",
         it.workflow_id[:8],
         ", ".join(verdicts + [f"doubts: {it.doubts}"] * bool(it.doubts)),
-        "" if it.changed_lines is None else f"{it.changed_lines} lines",
+        "" if it.changed_lines is None else _count_of_lines(it.changed_lines),
         f"cost {dollars(it.cost_usd)}",
         format_duration(it.seconds),
         outcome + f": {first_line(it.reason, 120)}" * bool(it.reason),
     ]
+
+
+def _count_of_lines(count: int) -> str:
+    return f"{count} line" + "s" * (count != 1)

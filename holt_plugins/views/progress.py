@@ -174,6 +174,12 @@ class Progress(LiveView):
     def show(self, event: Event) -> None:
         if not self._app.options.verbose_level or (self._lands and _is_handover(event)):
             return
+        if (
+            self._lands
+            and event.name == "workflow_landed"
+            and [event.workflow_id] == list(self._workflow_ids)
+        ):
+            return  # the command's last line says so
         self.track(event)
         name = self._names.get(event.workflow_id)
         if not (self._live and event.name in _SPINNER_EVENTS) and (line := progress_line(event)):

@@ -57,7 +57,7 @@ def check_hooks(workspace: Workspace, config: Config) -> Iterator[Finding]:
         detail = f"Holt's commits pass over {' and '.join(passed_over)}"
         fix = "No hook runs on an agent's code on this machine. Run those checks in a `check` gate."
         if ".pre-commit-config.yaml" in managers.keys() - gated:
-            fix += "\n`holt init --pre-commit` writes one."
+            fix += "\n`holt init --force --agent NAME --pre-commit` writes holt.yml anew, with one."
         yield Finding("hooks", WARNING, detail, fix)
     elif installed or managers:
         yield Finding("hooks", OK, "a gate runs them")

@@ -4,7 +4,9 @@
 set -eu
 
 # The first payload on the line is that of the artefact to work on: here, the goal.
+# If work was sent back, the last Review on the line says why, and that is noted instead.
 goal=$(head -c 4096 | awk '{
+    while (at = index($0, "\"structural_type\":\"Review\"")) $0 = substr($0, at + 1)
     text = substr($0, index($0, "\"payload\":\"") + 11)
     end = index(text, "\",\"source_artefacts\":")
     print end ? substr(text, 1, end - 1) : text

@@ -97,7 +97,7 @@ agents:
 
 {% endif %}
 {% if offers_hooks %}
-  # Holt runs no git hooks. `holt init --pre-commit` writes a gate that runs pre-commit's.
+  # Holt runs no git hooks. With --pre-commit, `holt init` writes a gate that runs pre-commit's.
 
 {% endif %}
   # Reads the change once the tests pass. Only serious findings send it back.

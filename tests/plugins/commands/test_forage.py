@@ -63,6 +63,14 @@ class Goals(HoltTest):
         self.assertIn("[redacted]", self.holt("forage", "-g", "use tok-5f4dcc3b5aa7").stderr)
         self.assertEqual(self.json("status")[0]["goal"], "use [redacted:MY_TOKEN]")
 
+    def test_a_goal_file_need_not_be_committed(self):
+        self.up(IDLE)
+        self.project.write({"task.md": "Fix it"})
+        self.holt("forage", "--goal-file", "task.md")
+        self.assertEqual(self.json("status", "last")["goal"], "Fix it")
+        self.project.write({"other.md": ""})
+        self.fails("Git workspace is not clean", "forage", "--goal-file", "task.md")
+
     def test_a_goal_file_in_utf_16_reads_as_text(self):
         self.up(IDLE)
         for encoding in ("utf-16", "utf-16-le", "utf-16-be", "utf-8-sig"):
@@ -131,6 +139,7 @@ class FailureModes(HoltTest):
             "- prod (started", self.fails("multiple instances found", "forage", "-g", "x")
         )
         self.assertEqual(self.json("forage", "-g", "x", "-n", "prod")["instance"], "prod")
+        self.assertRegex(self.holt("forage", "x", "-n", "prod").stderr, r"wait \w+ --name prod")
         self.holt("down", "--name", "prod")
         self.assertEqual(self.json("forage", "-g", "x")["instance"], "default-1")
         stderr = self.fails("instance 'prod' is not running", "forage", "-g", "x", "-n", "prod")

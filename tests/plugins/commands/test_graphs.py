@@ -224,6 +224,7 @@ class Contests(LandTest):
             self.holt("status", "last").stdout, r"✓ 2 Other +\w{8} +Tests passed +2 lines .* winner"
         )
         self.assertEqual(self.git("branch", "--list", "holt/*").strip(), done["branch"])
+        self.assertIn("==> Other", self.holt("logs", "last").stderr)
         loser = done["contenders"][2]["workflow_id"]
         self.assertIn("+3", self.holt("diff", loser).stdout)
         self.assertEqual(self.show(self.json("pick", loser, "--wait"), "answer"), "1\n2\n3")

@@ -6,7 +6,8 @@ from tests.support import HoltTest
 class Init(HoltTest):
     def test_it_refuses_to_replace_a_team_unless_forced(self):
         self.project.write({"holt.yml": "mine", "agents/mine/run.sh": "mine"})
-        self.fails("holt.yml already exists", "init")
+        said = self.fails("holt.yml already exists", "init", "--agent", "claude")
+        self.assertIn("the same command with --force", said)
         self.assertEqual((self.root / "holt.yml").read_text(), "mine")
         self.holt("init", "--force")
         self.assertIn("Example", (self.root / "holt.yml").read_text())
@@ -23,7 +24,7 @@ class Init(HoltTest):
         self.assertNotIn("git commit", self.holt("init").stderr)
         self.project.commit()
         said = self.holt("init", "--force", "--agent", "claude").stderr
-        self.assertIn("  git commit holt.yml\n  holt up", said)
+        self.assertRegex(said, "  holt doctor .*\n  git commit holt.yml\n  holt up")
 
     def test_a_real_team_takes_the_example_away_unless_it_was_edited(self):
         real_team = ("init", "--force", "--agent", "claude", "--sandbox", "none")

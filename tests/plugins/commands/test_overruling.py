@@ -1,6 +1,7 @@
 """Getting past a gate that is wrong: `waive`, `--allow`, `resume`, `--reload` and doubts."""
 
 import json
+import re
 
 from tests.plugins.commands.test_land import OBEDIENT
 from tests.support import APPROVE, HoltTest, check, script
@@ -23,13 +24,19 @@ class Stalemates(OverrulingTest):
         self.up(
             {
                 "Coder": OBEDIENT,
-                "Tests": check("false"),
+                "Tests": check("echo no good; false"),
                 "Later": script(APPROVE, {"CodeCommit": "review"}),
             }
         )
         stuck = self.forage(STANDS_BY_IT, state="waiting")
         self.assertRegex(stuck["reason"], "rejected by Tests .*Coder changed nothing: done")
-        self.assertIn("holt waive", self.holt("wait", "last", status=3).stderr)
+        advice = self.holt("wait", "last", status=3).stderr
+        self.assertIn("holt waive", advice)
+        for said in (advice, self.fails("workflow", "diff", "last")):
+            self.assertIn("+a\n", self.holt("diff", re.search(r"holt diff (\w+)", said)[1]).stdout)
+        log = self.holt("logs", re.search(r"holt logs (\w+)", advice)[1])
+        self.assertEqual(log.stdout, "no good\n")
+        self.assertIn("has no result", self.fails("workflow", "verify", "last"))
         self.assertIn(
             "stopped by Tests",
             self.fails("cannot waive", "waive", "last", "Later", "--reason", "x"),

@@ -21,6 +21,15 @@ class Results(HoltTest):
         self.assertEqual((self.root / "README").read_text(), "hello\nagent\n")
         self.assertEqual(self.json("apply", short)["action"], "already applied")
 
+    def test_verify_takes_a_workflows_id_unless_git_knows_the_name(self):
+        result = self.forage()
+        for name in ("last", result["workflow_id"][:8], result["workflow_id"]):
+            self.assertEqual(self.json("verify", name)["commit"], result["commit"])
+        self.fails("'0123abcd' is not a commit", "verify", "0123abcd")
+        self.git("branch", "last", self.base)
+        self.fails("no receipt", "verify", "last")
+        self.assertIn("Every workflow has ended", self.holt("wait", "--all").stderr)
+
     def test_a_conflict_changes_nothing(self):
         result = self.forage()
         head = self.project.commit({"README": "mine\n"})
