@@ -1,5 +1,6 @@
 """The manual stays true: its links lead somewhere, and its commands parse."""
 
+import ast
 import re
 import shlex
 import unittest
@@ -42,6 +43,27 @@ class DocsTest(unittest.TestCase):
                     self.assertTrue(target.exists())
                     if link.fragment:
                         self.assertIn(link.fragment, anchors(target))
+
+    def test_messages_cite_nothing_that_an_installed_user_lacks(self):
+        files = [
+            it
+            for name in ("docs", "etc", "examples", "scripts")
+            for it in (ROOT / name).rglob("*.*")
+        ]
+        lacked = [str(it.relative_to(ROOT)) for it in files]
+        lacked += ["make demo", "make images", "make bench", "scripts/bootstrap"]
+        for source in (
+            it for name in ("holt", "holt_plugins") for it in (ROOT / name).rglob("*.py")
+        ):
+            nodes = list(ast.walk(ast.parse(source.read_text())))
+            docstrings = {it.value for it in nodes if isinstance(it, ast.Expr)}
+            texts = [
+                str(it.value)
+                for it in nodes
+                if isinstance(it, ast.Constant) and it not in docstrings
+            ]
+            said = "\n".join(texts)
+            self.assertEqual([it for it in lacked if it in said], [], source)
 
     def test_commands_parse(self):
         lines = [
