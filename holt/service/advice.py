@@ -42,7 +42,9 @@ def next_steps(service: Service, state: WorkflowState) -> list[str]:
 def _to_look_at(service: Service, state: WorkflowState) -> list[str]:
     """The work that gates have stopped, and what they printed."""
     reviews = stops.gates(state)
-    judged = dict.fromkeys(it.target_id for it in reviews if state.nodes[it.target_id].commit)
+    objected = (each for it in stops.objections(state) for each in it.sources)
+    stopped = dict.fromkeys([*(it.target_id for it in reviews), *objected])
+    judged = [it for it in stopped if it in state.nodes and state.nodes[it].commit]
     return [
         *(f"holt diff {service.hint(it)}" for it in judged),
         *(f"holt logs {service.hint(it.id)}" for it in reviews if it.started_ms),

@@ -60,7 +60,7 @@ def revision(service: Service, git: Git, name: str) -> str:
 
 
 def revision_or_result(service: Service, git: Git, name: str) -> str:
-    """As `revision`, and a workflow's ID or `last` stands for its result if git has no such name."""
+    """As `revision`, but a workflow's ID or `last` names its result, unless git knows the name."""
     if not _WORKFLOW.fullmatch(name) or find_commit(git, name):
         return revision(service, git, name)
     try:

@@ -60,7 +60,7 @@ def _news(event: Event) -> str | None:
             under = (
                 f"those ahead of it for {data['branch']}"
                 if data["is_speculative"]
-                else f"{data['branch']} at {data['onto'][:8]}"
+                else data["branch"] + f" at {data['onto'][:8]}" * bool(data["onto"])
             )
             clash = f"; it conflicts in {', '.join(data['conflicts'])}" * bool(data["conflicts"])
             return f"• put on top of {under}{clash}"

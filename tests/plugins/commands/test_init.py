@@ -20,6 +20,13 @@ class Init(HoltTest):
         self.project.write({"holt.yml": "version: 7"})
         self.assertNotIn("docs/", self.fails("invalid holt.yml", "up"))
 
+    def test_the_example_lands_in_a_repository_with_no_commit(self):
+        self.holt("init")
+        self.holt("up")
+        said = self.holt("forage", "--wait", "--land", "hello").stderr
+        self.assertRegex(said, r"put on top of \w+\n")
+        self.assertEqual((self.root / "GOALS.md").read_text(), "- hello\n")
+
     def test_replacing_a_committed_team_says_to_commit(self):
         self.assertNotIn("git commit", self.holt("init").stderr)
         self.project.commit()

@@ -81,7 +81,11 @@ class Protected(OverrulingTest):
         done = self.forage(edit.format("ci"), "--allow", ".github/workflows/ci.yml")
         self.assertEqual(self.receipt(done["commit"])["allowed"], ["/.github/workflows/ci.yml"])
         self.forage(edit.format("other"), "--allow", ".github/workflows/ci.yml", state="waiting")
-        self.assertIn("[--allow PATH]", self.holt("status", "last").stdout)
+        advice = self.holt("status", "last").stdout
+        self.assertIn("[--allow PATH]", advice)
+        self.assertIn(
+            "other.yml", self.holt("diff", re.search(r"holt diff (\w+)", advice)[1]).stdout
+        )
         self.holt("resume", "last", "--allow", ".github/workflows/", "--wait")
         self.fails("cannot allow '../x'", "forage", "x", "--allow", "../x", status=2)
 
