@@ -87,7 +87,6 @@ def how_to_reply(service: Service, question: Question) -> str:
     """The commands that settle a question."""
     short = service.hint(question.id)
     if question.kind == "approval":
-        return (
-            f'  holt diff {short}\n  holt approve {short}\n  holt reject {short} "what to change"'
-        )
+        look = f"  holt diff {short}\n" if question.commit else ""  # a planner's tasks have none
+        return f'{look}  holt approve {short}\n  holt reject {short} "what to change"'
     return f'  holt answer {short} "your answer"'

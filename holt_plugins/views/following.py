@@ -73,10 +73,8 @@ def _ask_on_terminal(command: Command, service: Service, question: Question) -> 
         return False
     prompt = "Your answer (Enter leaves it for later): "
     if question.kind == "approval":
-        prompt = (
-            f"`holt diff {service.hint(question.id)}` shows it.\n"
-            "Type yes to approve, or what must change (Enter leaves it for later): "
-        )
+        look = f"`holt diff {service.hint(question.id)}` shows it.\n" if question.commit else ""
+        prompt = f"{look}Type yes to approve, or what must change (Enter leaves it for later): "
     text = printable(f"\n{question.asked_by} asks: {question.text}\n{prompt}")
     print(text, end="", file=stderr, flush=True)
     if not (reply := stdin.readline().strip()):

@@ -177,7 +177,9 @@ class Graphs(LandTest):
         )
         self.assertEqual(len(self.json("status")), 1)
         self.holt("reject", "last", "add b")
-        self.assertIn("b (after a)", self.holt("wait", "last", status=3).stderr)
+        asked = self.holt("wait", "last", status=3).stderr
+        self.assertIn("b (after a)", asked)
+        self.assertNotIn("holt diff", asked)
         self.holt("approve", "last")
         self.assertEqual(
             self.git("diff", "--name-only", "main", self.json("wait", "last")["branch"]), "a\nb"
