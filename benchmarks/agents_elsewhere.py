@@ -18,7 +18,8 @@ from holt.jobs.models.verdict import SCHEMA
 from tests.plugins.drivers.models import KEY, Call, ModelServer, Run, Verdict, use_models
 
 GOAL = "Greet the world"
-WRITE = Run("echo hello > greeting")
+REQUESTS = 4  # two of the writer's, and one of each reviewer's
+_WRITE = Run("echo hello > greeting")
 _NOBODY = 65534
 
 
@@ -29,7 +30,7 @@ class Setting(contextlib.ExitStack):
         super().__init__()
         self.scratch, self.env, self.enterContext = scratch, env, self.enter_context
         self.model: ModelServer = use_models(self, ["claude"])
-        self.model.script(WRITE, "Add a greeting")
+        self.model.script(_WRITE, "Add a greeting")
         self.model.script(Verdict("It greets."), when="Your verdict")
 
 
@@ -90,7 +91,7 @@ def _alone(place: _Place) -> float:
 
 def _zeroshot(place: _Place, program: str) -> float:
     setting = place.setting
-    setting.model.script(WRITE, _answer)
+    setting.model.script(_WRITE, _answer)
     setting.model.script(_answer, when='"kind":"verifier"')
     setting.env.update(GATEWAY_BASE_URL=setting.model.url, GATEWAY_API_KEY=KEY)
     runtime = {"harness": "claude", "provider": "gateway", "model": "sonnet"}
@@ -124,7 +125,7 @@ def _main(program: str = "") -> None:
         place = _Place(setting)
         seconds = _zeroshot(place, program) if program else _alone(place)
         assert (place.root / "greeting").exists()
-        assert len(setting.model.requests) == 4, len(setting.model.requests)
+        assert len(setting.model.requests) == REQUESTS, len(setting.model.requests)
     print(seconds)
 
 
