@@ -17,6 +17,7 @@ MAX_BYTES = 1024 * 1024
 MAX_VALUES = 50_000
 MAX_DEPTH = 50
 _MAX_EXPANDED_CHARACTERS = 4 * MAX_BYTES
+_CUT_NUMBER = " (between braces a comma ends a number: write it with none)"
 _MOST_REPORTED = 100
 KeyPath = tuple[str | int, ...]
 
@@ -74,7 +75,9 @@ class YamlFile:
                 if key not in known:
                     is_anchor_home = key.startswith(("x-", ".", "_"))
                     if not is_anchor_home and len(self.warnings) < _MOST_REPORTED:
-                        self.warn((*at, key), f"unknown key, ignored{suggestion(key, known)}")
+                        is_cut = key.isdecimal() and value[key] is None
+                        hint = _CUT_NUMBER if is_cut else suggestion(key, known)
+                        self.warn((*at, key), f"unknown key, ignored{hint}")
                 elif value[key] is None:
                     del value[key]
                 else:

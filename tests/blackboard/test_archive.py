@@ -289,6 +289,9 @@ class Settings(ArchiveTest):
         self.team(IDLE)
         self.holt("up", "--reload")
         self.assertEqual(board._redis.get(board._keys.keep), "2000")
+        with open(self.root / "holt.yml", "a") as file:
+            file.write("archive: {keep: 2,000}\n")
+        self.assertIn("a comma ends a number", self.holt("up", "--reload").stderr)
         for bad in ({"keep": -1}, {"keep": "all"}, {"kepp": 5}, 5):
             with self.subTest(bad):
                 self.team(IDLE, archive=bad)

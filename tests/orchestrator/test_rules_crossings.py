@@ -49,6 +49,21 @@ class Chains(unittest.TestCase):
 
 
 class Queue(unittest.TestCase):
+    def test_a_revision_that_changes_nothing_leaves_it_landed(self):
+        run = results()
+        run.request("land")
+        run.settle()
+        landed = run.stored.landing
+        before = ("landed", landed.onto, landed.final)
+        run.request("revise")
+        unchanged = run.result(run.job("Coder"), "CodeCommit")
+        run.send({**unchanged, "tree": run.tree(landed.final), "differs_from_base": False})
+        run.settle()
+        workflow = run.stored.workflow
+        self.assertEqual((workflow.phase, workflow.base, workflow.commit), before)
+        run.request("revise")
+        self.assertEqual(run.job("Coder").start, landed.final)
+
     def test_an_entry_that_waits_for_a_second_waiver_holds_nobody_up(self):
         run = results("b", agents=[gate("Lint")])
         run.request("land")

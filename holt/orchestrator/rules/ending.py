@@ -1,8 +1,19 @@
 """How a workflow ends: one candidate, every gate on exactly that tree, then the branch."""
 
+from typing import Any
+
 from holt.blackboard.messages import JobFinished
 from holt.blackboard.records import CODE_COMMIT, GOAL, ORCHESTRATOR
-from holt.blackboard.state import Candidate, JobKind, JobRecord, LandingStage, Node, WorkflowState
+from holt.blackboard.state import (
+    Candidate,
+    JobKind,
+    JobRecord,
+    JobState,
+    Landing,
+    LandingStage,
+    Node,
+    WorkflowState,
+)
 from holt.config.model import fixed_bid
 from holt.orchestrator.rules import claims, doubts, leases, lineage, verdicts
 from holt.orchestrator.rules.turn import Turn
@@ -83,8 +94,23 @@ def finish(turn: Turn, state: str, reason: str = "") -> None:
 
 
 def _finish_unchanged(turn: Turn) -> None:
-    turn.state.workflow.branch = turn.state.workflow.commit = None  # a revision may have undone all
-    finish(turn, "succeeded", "no file was changed")
+    state, workflow = turn.state, turn.state.workflow
+    workflow.branch = workflow.commit = None  # a revision may have undone all
+    if (push := _landed_before(state)) and workflow.base:
+        landed: dict[str, Any] = {"onto": push.onto, "commit": push.start, "final": workflow.base}
+        state.landing = Landing(branch=push.branch, stage=LandingStage.LANDED, **landed)
+        workflow.commit, workflow.base, workflow.head = workflow.base, push.onto, push.onto
+        finish(turn, "succeeded", "the revision changed no file")
+    else:
+        finish(turn, "succeeded", "no file was changed")
+
+
+def _landed_before(state: WorkflowState) -> JobRecord | None:
+    """The push that landed a goal which has since been revised. Its commit is now the base."""
+    tries = [it for it in state.jobs.read_only() if it.kind in (JobKind.REBASE, JobKind.PUSH)]
+    if state.workflow.parent_id or not tries or tries[-1].kind is not JobKind.PUSH:
+        return None
+    return tries[-1] if tries[-1].state is JobState.DONE and not tries[-1].details else None
 
 
 def reopen(turn: Turn) -> None:
