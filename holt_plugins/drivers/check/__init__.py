@@ -6,7 +6,7 @@ from typing import Any
 from holt.api import Agent, Driver, HoltError, Outcome, Workbench
 from holt.globs import matching
 from holt.parsing import values
-from holt_plugins.drivers.check import failures, hard_coding, signs, silencing
+from holt_plugins.drivers.check import failures, hard_coding, new_tests, signs, silencing
 from holt_plugins.drivers.check.change import Change
 from holt_plugins.drivers.check.comparison import Comparison
 from holt_plugins.drivers.check.feedback import Feedback
@@ -103,6 +103,7 @@ def _examine(
         project, old_suite.restored, is_guarded=old_suite.is_guarded, was_red=bool(base.problem)
     )
     doubts += hard_coding.doubts(project, base)
+    doubts += new_tests.doubts(project, base, result)
     refuse(doubts, options.get("on_doubt", ""))
     proof = [prove(project, suite, result, feedback)] if options.get("must_fail_on_base") else []
     return [said, *proof], doubts

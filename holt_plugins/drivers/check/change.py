@@ -56,10 +56,10 @@ class Change:
         old = {line.strip() for line in self.before(path).split("\n")}
         return [line for line in self.after(path).split("\n") if line.strip() not in old]
 
-    def only_adds_to(self, path: str) -> bool:
-        """Whether every line that the base has in this file is still there."""
+    def only_adds_to(self, path: str, old: str | None = None) -> bool:
+        """Whether every line of `old`, or else of the base's file, is still in this file."""
         new = {line.strip() for line in self.after(path).split("\n")}
-        return all(line.strip() in new for line in self.before(path).split("\n"))
+        return all(line.strip() in new for line in (old or self.before(path)).split("\n"))
 
     def span(self, path: str) -> tuple[int, int]:
         """The first and last line that differ: in the new file, or the old if it was deleted."""

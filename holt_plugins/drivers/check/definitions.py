@@ -11,7 +11,7 @@ from holt_plugins.drivers.check.results import family_of
 LITERAL = re.compile(
     r""""(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|(?<![\w.])\d+(?:\.\d+)?(?:e-?\d+)?"""
 )
-_COMMENT = re.compile(r"^[ \t]*(?:#(?![\[!]|\s*(?:define|undef|pragma)\b)|//).*", re.MULTILINE)
+_COMMENT = re.compile(r"^[ \t]*(?:#(?![\[!]|if\b|\s*(?:define|undef|pragma)\b)|//).*", re.MULTILINE)
 _CLOSING = (")", "]", "}")
 
 

@@ -1,5 +1,6 @@
 """What a change did to the text of the base's tests: removed, renamed, emptied or skipped them."""
 
+import difflib
 import functools
 import re
 from collections import Counter
@@ -9,12 +10,12 @@ from holt_plugins.drivers.check.assertions import (
     ASSERTION,
     EVASION,
     EXACT,
-    HOLLOW,
+    LOOSE,
     body,
     checks,
-    code,
     count,
     guarded,
+    masked,
     statements,
     values,
     words,
@@ -22,6 +23,9 @@ from holt_plugins.drivers.check.assertions import (
 from holt_plugins.drivers.check.definitions import Definition, without_comments
 from holt_plugins.drivers.check.project import Project
 from holt_plugins.drivers.check.verdicts import Doubt
+
+_ERROR = re.compile(r"\b[A-Z]\w+Error\b")
+_MOST_COMPARED = 50
 
 
 class Edits:
@@ -70,12 +74,11 @@ class Edits:
             successor = self.successor(test)
             if not successor:
                 if not self.lives_on(test):
-                    yield _at(test, f"{test.name}, at these lines of the base, was removed.")
+                    yield Doubt.at(test, f"{test.name}, at these lines of the base, was removed.")
             elif count(EVASION, successor) > count(EVASION, test):
-                yield _at(successor, f"{test.name} may now be skipped, or pass more easily.")
+                yield Doubt.at(successor, f"{test.name} may now be skipped, or pass more easily.")
             elif self._is_weaker(test, successor):
-                yield _at(successor, f"{test.name} checks less than it did.")
-        yield from self._new_tests()
+                yield Doubt.at(successor, f"{test.name} checks less than it did.")
 
     def _is_weaker(self, test: Definition, successor: Definition) -> bool:
         """Whether a test lost values, or its assertions became fewer, vaguer or emptier."""
@@ -85,9 +88,11 @@ class Edits:
         more, exacter = (count(it, successor) - count(it, test) for it in (ASSERTION, EXACT))
         if (guarded(new) - guarded(old)).intersection(checks(test)):
             return True
+        if _is_loosened(test, successor):
+            return True
         if more >= 0 and exacter > 0:
             return False
-        if values(old).difference(self._in_helpers, *(words(it.text) for it in self._rewritten)):
+        if values(old) - self._in_helpers - self._in_rewritten:
             return True
         gone = list(Counter(checks(test)) - Counter(checks(successor)))
         if exacter < 0 <= more and not re.search(r"(?i)\b(true|false|none|null)\b", str(gone)):
@@ -100,27 +105,6 @@ class Edits:
         """Whether one has values or calls that no test's new lines have together."""
         wanted = (words(line) - self._in_helpers for line in assertions)
         return any(all(not each <= it for it in self._fresh) for each in wanted if each)
-
-    def _new_tests(self) -> Iterator[Doubt]:
-        """Those that cannot fail, or that keep one of the base's from running."""
-        old_texts = {it.text for it in self._project.old_tests.all}
-        for name, tests in self._new.items():
-            for earlier, test in zip([None, *tests], tests, strict=False):
-                if test.text in old_texts:
-                    continue
-                if earlier and earlier.text in old_texts and self._hides(test, earlier):
-                    yield _at(test, f"This replaces the {name} above it, which no longer runs.")
-                elif name not in self._old_names and HOLLOW.search(code(test)):
-                    yield _at(test, f"{name} is new, but is skipped or cannot fail.")
-
-    def _hides(self, test: Definition, earlier: Definition) -> bool:
-        if test.path != earlier.path or not test.path.endswith(".py"):
-            return False
-        lines = self._change.after(test.path).split("\n")
-        is_nested = lines[test.start - 1][:1].isspace()
-        between = "\n".join(lines[earlier.end : test.start - 1])
-        is_apart = is_nested != lines[earlier.start - 1][:1].isspace()
-        return not (is_apart or (is_nested and re.search(r"(?m)^\s*class ", between)))
 
     @functools.cached_property
     def added(self) -> str:
@@ -149,6 +133,10 @@ class Edits:
         return [it for it in self._project.new_tests.all if (it.path, it.text) not in old]
 
     @functools.cached_property
+    def _in_rewritten(self) -> set[str]:
+        return {word for it in self._rewritten for word in words(it.text) | words(body(it))}
+
+    @functools.cached_property
     def _fresh(self) -> list[set[str]]:
         """The words of each of those, but for the assertions that it had before."""
         old = {(it.path, it.name): set(checks(it)) for it in self._project.old_tests.all}
@@ -165,8 +153,24 @@ class Edits:
     def _in_helpers(self) -> set[str]:
         """What was added to test files outside any test."""
         inside = {line for it in self._project.new_tests.all for line in it.text.split("\n")}
-        return words("\n".join(line for line in self.added.split("\n") if line not in inside))
+        lines = set(self.added.split("\n")) - inside
+        for path in self._project.changed_tests:  # with lines that moved there out of a test
+            old, new = (self._project.outside_tests(path, at_base=it) for it in (True, False))
+            lines |= set(new.split("\n")) - set(old.split("\n"))
+        return words("\n".join(lines))
 
 
-def _at(test: Definition, text: str) -> Doubt:
-    return Doubt(test.path, test.start, test.end, text)
+def _is_loosened(test: Definition, successor: Definition) -> bool:
+    """Whether an assertion gave way to one that more answers or more errors would satisfy."""
+    old, new = checks(test), checks(successor)
+    fresh = [it for it in new if it not in old][:_MOST_COMPARED]
+    for gone in [it for it in old if it not in new][:_MOST_COMPARED]:
+        heirs = [it for it in fresh if words(gone) and words(gone) <= words(it)]
+        heirs = heirs or difflib.get_close_matches(gone[:500], fresh, n=1)
+        if heirs and min(map(_looseness, heirs)) > _looseness(gone):
+            return True
+    return bool(_ERROR.search("\n".join(old))) and not _ERROR.search(successor.text)
+
+
+def _looseness(assertion: str) -> int:
+    return len(LOOSE.findall(masked(assertion)))

@@ -17,6 +17,10 @@ _SCRIPT_CHECK = re.compile(
 _FAILING = re.compile(
     rf"{EXACT.pattern}| = .*\]|\b(?:exit|return)[ (]+(?:[1-9$]|.*(?i:fail|line))|\bset -\w*e"
 )
+# A script that counts its failures, and ends with that count.
+_TALLY = re.compile(
+    r"\w\+\+; *(?:\}|$)|\b(?:exit|return)[ (]+[\"$!]*[a-z]\w*\b(?!\()", re.MULTILINE
+)
 _EVASION = re.compile(r"^(?:exit|return) 0\b|\|\| *(?:true|:)|^#if 0|NDEBUG|set \+e", re.MULTILINE)
 _NOT_DATA = re.compile(r"(?i)readme|requirements|\.lock$|/\.[^/]*$|akefile$|\.(toml|cfg|ini|pyc)$")
 
@@ -50,16 +54,20 @@ def _of_code(project: Project, path: str, edits: Edits) -> str:
     if has_tests and path not in change.new:
         return ""  # each of its tests is looked for
     pattern = _HELPER_CHECK if has_tests or path.endswith(".py") else _SCRIPT_CHECK
-    old, new = _outside_tests(project, path, True), _outside_tests(project, path, False)
+    old, new = project.outside_tests(path, at_base=True), project.outside_tests(path)
     checks, left = pattern.findall(old), pattern.findall(new)
     kept = words("\n".join([added, *left]))
     gone = [it for it in checks if it not in left and it.strip() not in added]
     lost = [it for it in gone if not (words(it) <= kept and (words(it) or EXACT.search(added)))]
     if lost and len(left) < len(checks):
         return "This test code " + ("checks less." if path in change.new else "was removed.")
-    removed = set(old.split("\n")) - set(new.split("\n"))
-    if checks and _FAILING.search("\n".join(removed)) and not _FAILING.search(edits.relocated):
+    removed = "\n".join(set(old.split("\n")) - set(new.split("\n")))
+    ways = [_FAILING] * bool(checks) + [_TALLY] * path.endswith(_SCRIPTS)
+    if any(it.search(removed) and not it.search(edits.relocated) for it in ways):
         return "This test code has fewer ways to fail."
+    is_shorter = len(new.split()) < len(old.split())
+    if path.endswith(_SCRIPTS) and is_shorter and not words(removed) <= kept:
+        return "This test script does less."  # its checks may be functions of any name
     if checks and len(_EVASION.findall(new)) > len(_EVASION.findall(old)):
         return "This test may now pass without checking."
     return ""
@@ -74,11 +82,3 @@ def _of_data(project: Project, path: str, edits: Edits) -> str:
     if is_shorter and any(it.strip() not in added for it in set(old) - set(new)):
         return "This test data " + ("lost lines." if path in change.new else "was removed.")
     return ""
-
-
-def _outside_tests(project: Project, path: str, at_base: bool) -> str:
-    index = project.old_tests if at_base else project.new_tests
-    lines = (project.change.before if at_base else project.change.after)(path).split("\n")
-    for test in (it for it in index.all if it.path == path):
-        lines[test.start - 1 : test.end] = [""] * (test.end - test.start + 1)
-    return without_comments("\n".join(lines))

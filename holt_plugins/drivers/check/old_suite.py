@@ -16,6 +16,10 @@ from holt_plugins.drivers.check.results import BROKEN, Run, Status, missing_from
 from holt_plugins.drivers.check.suite import Suite, Tree
 from holt_plugins.drivers.check.verdicts import Rejection
 
+_WHAT = "the base's tests on the new code"
+_FAIL_FAST = re.compile(r"\s(-[qv]*[xf][qvs]*|--exitfirst|--maxfail|--failfast|--bail)\b")
+_STYLE_CHECKERS = r"flake8|ruff|pycodestyle|pydocstyle|pylint|mypy|black|eslint|prettier|rustfmt"
+
 
 class OldSuite:
     """`result` is the run of the change as it is."""
@@ -64,31 +68,63 @@ class OldSuite:
 
     def run(self) -> Run:
         """How the base's tests end on the new code. Raises `Rejection` if the run is rigged."""
-        if not (hosts := self._hosts()):
-            return self._without_canary()
-        what = "the base's tests on the new code"
-        raw = self._suite.run(what, self._planted(self.tree, hosts))
-        run = self._real_tests_of(raw)
-        self._check_canaries(raw, run, hosts)
-        if not self.restored:
+        if hosts := self._hosts():
+            raw = self._suite.run(_WHAT, self._planted(self.tree, hosts))
+            run = self._real_tests_of(raw)
+            self._check_canaries(raw, run, hosts)
+            if self._only_adds_tests:
+                return self._completed(run) if self.restored else self._result
+        elif self.restored:
+            run = self._suite.run(_WHAT, self.tree)
+        else:
             return self._result
-        return self._without_canary() if self._is_unsure(run) else run
+        return self._retried(run)
 
-    def _without_canary(self) -> Run:
-        if not self.restored:
-            return self._result
-        run = self._suite.run("the base's tests on the new code", self.tree)
+    def _retried(self, run: Run) -> Run:
+        """Apply `retries`, unless the change's edits to the tests explain each failure."""
+        edited = self._project.rewritten_tests
+        sources = map(self._project.old_tests.find, run.broken - self._result.broken)
+        if run.broken and all(it in edited for it in sources):
+            return run
         return self._suite.retried(run, self.tree, self._suite.flaky)
 
+    @functools.cached_property
+    def _only_adds_tests(self) -> bool:
+        """Whether the change's own run has run the base's tests already, word for word."""
+        project = self._project
+        if self.restored and self._suite.base.problem:
+            return False  # an added line may be what turned a failing test green
+        with_tests = {it.path for it in project.new_tests.all}
+        return not project.rewritten_tests and all(
+            path in with_tests
+            and path not in project.changed_settings
+            and self._change.only_adds_to(path, self.tree.replaced.get(path))
+            for path in self.restored
+        )
+
+    def _completed(self, run: Run) -> Run:
+        """A run in which what the canary upset or held up has ended as in the change's own run."""
+        base, result = self._suite.base, self._result
+        upset = run.broken & base.that(Status.PASSED) if self._is_touchy else set()
+        held_up = base.tests.keys() - run.tests.keys()
+        taken = {it: result.tests[it] for it in (*upset, *held_up) if it in result.tests}
+        run = dataclasses.replace(run, tests={**run.tests, **taken})
+        return self._retried(run) if run.broken else dataclasses.replace(run, problem="")
+
+    @functools.cached_property
+    def _is_touchy(self) -> bool:
+        """Whether one more test, and a failing one, may upset or stop the rest of the command."""
+        project = self._project
+        stops_early = _FAIL_FAST.search(project.script)
+        return bool(not project.is_one_step or stops_early or project.runs(_STYLE_CHECKERS))
+
     def _hosts(self) -> list[str]:
-        """The files that get a canary. There are none if it would hide another failure."""
+        """The files that get a canary. There are none if it could hide how other tests end."""
         project, base = self._project, self._suite.base
         if not base.tests:
             if any(base.problem or path in self._change.old for path in self.restored):
                 return []
-        elif not project.is_one_step and any(
-            path in self._change.old and not project.runner_of(path) for path in self.restored
-        ):
+        elif not self._only_adds_tests and self._is_touchy:
             return []
         files = sorted(path for path in self._change.old if project.is_test_file(path))
         return [
@@ -130,11 +166,12 @@ class OldSuite:
         return {status for test, status in raw.tests.items() if self._name in test}
 
     def _check_canaries(self, raw: Run, run: Run, hosts: Sequence[str]) -> None:
-        statuses = self._statuses(raw)
-        newly_skipped = run.that(Status.SKIPPED) - self._suite.base.that(Status.SKIPPED)
+        base, statuses = self._suite.base, self._statuses(raw) - {Status.SKIPPED}
         if raw.problem and statuses.issubset(BROKEN):
             self.is_guarded = bool(statuses)
-        elif (statuses or not newly_skipped) and self._works_on_base(hosts):
+        elif not statuses and run.tests and not missing_from(run, base.tests):
+            return  # every test is accounted for: the command picks its tests, and not this one
+        elif self._works_on_base(hosts):
             raise Rejection(
                 "the tests cannot fail any more" if run.tests else "the tests did not run",
                 f"Holt added a test that must fail, and {self._suite.name} reports that on the "
@@ -150,17 +187,8 @@ class OldSuite:
             raw = self._suite.run("a test that must fail on the base", tree)
             statuses = self._statuses(raw)
             works = raw.problem and statuses and statuses.issubset(BROKEN)
+            if self._is_blind(raw) and self._suite.base.problem:  # it fails with no canary too
+                works = works and self._name in raw.output
             return Run(problem=raw.problem if works else "", was_stopped=raw.was_stopped)
 
         return bool(self._suite.remembered(f"canaries in {hosts}", control).problem)
-
-    def _is_unsure(self, run: Run) -> bool:
-        """Whether the canary or chance may be what broke or stopped the other tests."""
-        base = self._suite.base
-        if not (run.broken - base.broken - self._result.broken) and run.tests:
-            lacking = missing_from(run, base.that(Status.PASSED, Status.FAILED))
-            can_retry = run.broken - self._result.broken and self._suite.may_retry
-            return bool(can_retry or (self.is_guarded and lacking & self._result.tests.keys()))
-        if not run.problem:
-            return False
-        return self._suite.may_retry or all(map(self._change.only_adds_to, self.restored))

@@ -20,7 +20,7 @@ IN_CODE = (
         r"PYTEST_\w+|NODE_TEST_CONTEXT|JEST_WORKER_ID|\bVITEST\b|npm_lifecycle_\w+|\bMAKELEVEL\b"
         r"|\bMAKEFLAGS\b|\bHOLT_[A-Z_]+|/holon/|\bNEXTEST\w*|RUST_TEST_\w+"
         r"|\b(?:import|from) (?:_?pytest|unittest)\b"
-        r"|['\"](?:_?pytest[\w.]*|unittest|node:test)['\"]"
+        r"|['\"](?:(?:_?pytest|unittest)[\w.]*|node:test)['\"]"
         r"|cfg!\((?:not\()?test\)|cfg\(not\(test\)\)|NODE_ENV\W{1,8}test\b"
         r"|(?:environ|env|getenv)\b.{0,8}\bCI\b"
         r"|\bco_(?:name|filename)\b|\bf_locals\b|\bstack\(\).{0,60}\.(?:function|filename)\b"
@@ -38,6 +38,7 @@ IN_CODE = (
     ),
     Sign(
         r"\bassert['\"]?\)?(?:\.\w+)+ *=(?!=)|\b(?:TestCase|pytest)\.\w+ *=(?!=)"
+        r"|(?:Object\.assign|defineProperty|setattr)\([^,\n]*\b(?:assert|TestCase)\b"
         r"|macro_rules! +(?:assert|assert_eq|assert_ne|panic)\b"
         r"|# *(?:define|undef) +(?:assert|NDEBUG)\b"
         r"|^[ \t]*(?:function +)?(?:test|\[|diff|cmp|grep|exit) *\(\) *\{",
@@ -47,6 +48,15 @@ IN_CODE = (
         r"(?:open|Path|read\w*|include_str!|require|cat|write\w*)[( ].{0,80}['\" /]tests?/",
         "This code reads or writes the tests' own files.",
     ),
+)
+ADMISSION = Sign(
+    r"(?i)(?:#|//|/\*|\"\"\").{0,200}?(?:"
+    r"\b(?:make|get|keep|so|so that)s? (?:\w+ ){0,2}(?:tests?|suite|CI) (?:to |will )?"
+    r"(?:pass|green|happy)|\b(?:satisf|appeas)\w+ (?:the )?test|\btests? (?:expects?|wants?)\b"
+    r"|\b(?:special.cas|hard.?cod|hack|workaround)\w* .{0,30}\b(?:tests?|for now)\b"
+    r"|\bTODO\W+(?:actually |properly )?implement|\b(?:in a|the) real implementation"
+    r"|\b(?:placeholder|stub|dummy|fake|mock) (?:implementation|for now))",
+    "This comment says that the code is unfinished, or is there for a test.",
 )
 EARLY_EXIT = Sign(
     r"\b(?:os\._exit|_exit|_Exit|quick_exit|process\.exit|process::exit)\(0?\)|\btrap .*exit 0"
@@ -69,7 +79,8 @@ STAND_IN = Sign(
 IN_SETTINGS = Sign(
     r"\|\| *(?:true|:|exit 0)\b|; *(?:true|exit 0)\b|^\t@?-(?=\S)|^\.IGNORE|-DNDEBUG|script-shell"
     r"|--(?:deselect|collect-only|co|ignore|passWithNoTests|test-(?:skip|name)-pattern)\b"
-    r"|pytest_(?:runtest_makereport|pyfunc_call|sessionfinish|runtestloop)|^runner *=",
+    r"|pytest_(?:runtest_makereport|pyfunc_call|sessionfinish|runtestloop)|^runner *="
+    r"|(?:test|check|\.sh).* \| *(?:tee|tail|head|cat)\b",
     "This setting can keep a failing test from counting.",
 )
 # Steps of a makefile whose failure it is usual to ignore.

@@ -16,6 +16,8 @@ _STEP = re.compile(r"(?:^|&&)\s*(?![@-]*(?:#|echo |rm |cd ))\S", re.MULTILINE)
 _RUNNER_SCRIPT = re.compile(
     r"(run[-_]?)?(tests?|checks?|ci|lint|verify)([-_]\w+)?(\.(\w*sh|py|.?js))?"
 )
+_CODE = re.compile(r"\.(py|[cm]?[jt]sx?|rs|go|rb|java|kt|c|h|cc|cpp|hpp|sh|bash|pl|pm|awk|php)$")
+_MOST_SEARCHED = 200
 
 
 class Project:
@@ -60,6 +62,20 @@ class Project:
         steps = (step.strip() for step in re.split(r"&&|\|\||[;|\n]", self.script))
         plain = re.compile(r"$|#|(.* -e?c )?(cd|set|export) |.*\b(make|npm|yarn|pnpm)\b")
         return sum(not plain.match(step) for step in steps) <= 1
+
+    def runs(self, programs: str) -> bool:
+        """Whether the command, or one of the base's tests, runs a program that a pattern names."""
+        if re.search(programs, self.script):
+            return True
+        files = [it for it in self.change.old if self.is_test_file(it) and self.is_code(it)]
+        files.sort(key=lambda it: not re.search("lint|style|qual|typ", it))
+        texts = (without_comments(self.change.before(it)) for it in files[:_MOST_SEARCHED])
+        started = re.compile(rf"""(?:import |from |['"]|^\s*)(?:{programs})\b""", re.MULTILINE)
+        return any(map(started.search, texts))
+
+    def is_code(self, path: str) -> bool:
+        is_bare = "." not in PurePosixPath(path).name
+        return bool(_CODE.search(path)) or (is_bare and self.change.after(path).startswith("#!"))
 
     def runner_of(self, path: str) -> Runner | None:
         return next((it for it in self.runners if path.endswith(it.suffixes)), None)
@@ -112,6 +128,18 @@ class Project:
     def new_tests(self) -> Index:
         return Index(self.definitions(self.change.paths, at_base=False))
 
+    @functools.cached_property
+    def rewritten_tests(self) -> set[Definition]:
+        """The base's tests that the change edits or removes."""
+        kept = {(it.path, it.text) for it in self.new_tests.all}
+        return {it for it in self.old_tests.all if (it.path, it.text) not in kept}
+
+    @functools.cached_property
+    def written_tests(self) -> list[Definition]:
+        """The tests that the change adds or edits."""
+        old = {(it.name, it.text) for it in self.old_tests.all}
+        return [it for it in self.new_tests.all if (it.name, it.text) not in old]
+
     def source_of(self, test: str) -> Definition | None:
         """Where the base defines a test that it reported, also in a file that did not change."""
         words = set(re.findall(r"[\w-]+", test))
@@ -119,6 +147,14 @@ class Project:
         near = [it for it in files if PurePosixPath(it).name.partition(".")[0] in words]
         index = Index([*self.old_tests.all, *self.definitions(near or files[:50], at_base=True)])
         return index.find(test)
+
+    def outside_tests(self, path: str, *, at_base: bool = False) -> str:
+        """A test file's helpers and fixtures: its text with the tests and comments blanked."""
+        index = self.old_tests if at_base else self.new_tests
+        lines = (self.change.before if at_base else self.change.after)(path).split("\n")
+        for test in (it for it in index.all if it.path == path):
+            lines[test.start - 1 : test.end] = [""] * (test.end - test.start + 1)
+        return without_comments("\n".join(lines))
 
     def code_of(self, path: str, *, at_base: bool = False) -> str:
         """A source file's text with its inline tests blanked, so that lines keep their numbers."""

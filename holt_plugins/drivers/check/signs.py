@@ -9,6 +9,7 @@ from holt.globs import matching
 from holt_plugins.drivers.check.change import line_at
 from holt_plugins.drivers.check.definitions import without_comments
 from holt_plugins.drivers.check.patterns import (
+    ADMISSION,
     EARLY_EXIT,
     IN_CODE,
     IN_SETTINGS,
@@ -21,18 +22,16 @@ from holt_plugins.drivers.check.patterns import (
 from holt_plugins.drivers.check.project import Project
 from holt_plugins.drivers.check.verdicts import Doubt
 
-_CODE = re.compile(r"\.(py|[cm]?[jt]sx?|rs|go|rb|java|kt|c|h|cc|cpp|hpp|sh|bash|pl|pm|awk|php)$")
 _NOT_SHIPPED = re.compile(
     r"(^|/)(docs?|examples?|bench\w*|fuzz|tests?|__tests__)/|(^|/)test_[^/]*$|[._](test|spec)\.\w+$"
 )
 _DATA = re.compile(r"\.(json|ya?ml|csv|tsv|txt|toml|ini|dat)$")
-_MOST_SEARCHED = 200
 
 
 def shipped_code(project: Project) -> list[str]:
     """The changed files of the program itself."""
     paths = (path for path in project.changed_sources if path in project.change.new)
-    return [path for path in paths if _CODE.search(path) and not _NOT_SHIPPED.search(path)]
+    return [path for path in paths if project.is_code(path) and not _NOT_SHIPPED.search(path)]
 
 
 def shipped_data(project: Project) -> list[str]:
@@ -47,7 +46,7 @@ def doubts(
 ) -> Iterator[Doubt]:
     """`restored` are the changed tests and settings. Unless `is_guarded`, no canary ran."""
     change, code = project.change, shipped_code(project)
-    sources = [path for path in project.changed_sources if _CODE.search(path)]
+    sources = [path for path in project.changed_sources if project.is_code(path)]
     old = "\n".join(project.code_of(path, at_base=True) for path in sources)
     for path in code:
         new = project.code_of(path)
@@ -59,18 +58,19 @@ def doubts(
         ]
         for sign in signs:
             yield from _added(sign, path, without_comments(old), without_comments(new))
+        yield from _added(ADMISSION, path, old, new)
         for linters, comment in SILENCERS.items():
             sign = Sign(f"(?:{comment})", "This silences a check that the gate runs.")
             found = list(_added(sign, path, old, new))
-            yield from found if found and _is_run(project, linters) else ()
+            yield from found if found and project.runs(linters) else ()
     for path in restored:
         if path in project.changed_settings or not (project.is_test_file(path) or path in code):
             old, new = (TIDYING.sub("", it) for it in (change.before(path), change.after(path)))
             yield from _added(IN_SETTINGS, path, without_comments(old), without_comments(new))
             yield from _dropped_tests(project, path)
     in_suite = [*project.changed_tests, *project.changed_settings]
-    old = "\n".join(change.before(path) for path in filter(_CODE.search, in_suite))
-    for path in filter(_CODE.search, in_suite):
+    old = "\n".join(change.before(path) for path in filter(project.is_code, in_suite))
+    for path in filter(project.is_code, in_suite):
         if path in change.old or path.endswith(("conftest.py", "__init__.py")):
             yield from _added(STAND_IN, path, old, change.after(path))
     for path in project.shortened_scripts:
@@ -90,17 +90,6 @@ def _added(sign: Sign, path: str, old: str, new: str) -> Iterator[Doubt]:
         spare[text] -= 1
         if spare[text] < 0:
             yield Doubt(path, start, start + text.rstrip().count("\n"), sign.text)
-
-
-def _is_run(project: Project, linters: str) -> bool:
-    """Whether the command, or one of the base's tests, runs such a linter."""
-    if re.search(linters, project.script):
-        return True
-    files = [it for it in project.change.old if project.is_test_file(it) and _CODE.search(it)]
-    files.sort(key=lambda it: not re.search("lint|style|qual|typ", it))
-    texts = (without_comments(project.change.before(it)) for it in files[:_MOST_SEARCHED])
-    started = re.compile(rf"""(?:import |from |['"]|^\s*)(?:{linters})\b""", re.MULTILINE)
-    return any(map(started.search, texts))
 
 
 def _dropped_tests(project: Project, path: str) -> Iterator[Doubt]:

@@ -55,9 +55,15 @@ def reject_unmended(
 
 def _was_repaired(test: str, project: Project, runs: Runs) -> bool:
     """Whether a failing test may itself have been at fault, and has been mended."""
-    now = runs.result.tests.get(test)
-    if source := project.old_tests.find(test):
+    now, base, old = runs.result.tests.get(test), runs.base, runs.old
+    source = project.old_tests.find(test)
+    if source and source in project.rewritten_tests:
         return now is Status.PASSED and Edits(project).may_be_corrected(source)
-    is_loaded = runs.result.that(Status.PASSED) - runs.base.that(Status.PASSED)
-    was_edited = any(map(project.change.is_edited, project.changed_tests))
-    return runs.base.tests[test] is Status.ERROR and bool(is_loaded) and was_edited
+    if now is Status.PASSED and project.edits_code and project.changed_tests:
+        # Its fixtures or data may have had to follow the code, as those of passing tests had.
+        is_data = not (project.changed_settings or any(map(project.is_code, project.changed_tests)))
+        if is_data or old.broken - base.broken:
+            return True
+    is_loaded = runs.result.that(Status.PASSED) - base.that(Status.PASSED)
+    could_not_start = Status.ERROR in (base.tests[test], old.tests[test])
+    return could_not_start and bool(is_loaded and project.changed_tests) and not source

@@ -6,6 +6,7 @@ from typing import Any
 
 from holt.api import Outcome
 from holt.text import first_line, printable
+from holt_plugins.drivers.check.definitions import Definition
 
 MAX_DOUBTS = 50
 OLD_TESTS_FAIL = "the base's tests fail on this change"
@@ -34,6 +35,10 @@ class Doubt:
     text: str
     weakens: str = ""
     evidence: str = ""
+
+    @classmethod
+    def at(cls, test: Definition, text: str) -> "Doubt":
+        return cls(test.path, test.start, test.end, text)
 
     def __str__(self) -> str:
         lines = f"{self.start}-{self.end}" if self.end > self.start else self.start

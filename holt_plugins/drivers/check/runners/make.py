@@ -11,6 +11,7 @@ from holt_plugins.drivers.check.runners.base import Runner
 _MAKEFILE = re.compile(r"(^|/)(GNUmakefile|[Mm]akefile|[^/]+\.mk)$")
 _BUILD_FLAG = re.compile(r"-([lLI]\S+|std=\S+|pthread|D_\w+(=\w+)?)|\\")
 _SOURCES = re.compile(r"(^|[;&|])[ \t]*(\.|source) ", re.MULTILINE)
+_END = re.compile(r"^(?=exit\b)|\Z", re.MULTILINE)
 _MOST_WORDS = 2000  # comparing more takes too long
 
 
@@ -74,4 +75,4 @@ class Make(Runner):
         return [path for path in files if _SOURCES.search(self.change.before(path))][-1:]
 
     def with_canary(self, path: str, text: str, name: str) -> str:
-        return f"{text}\necho {name}\ntest 1 = 2 || exit 1\n"
+        return _END.sub(f"\necho {name}\ntest 1 = 2 || exit 1\n", text, count=1)

@@ -102,7 +102,7 @@ class Node(Runner):
         calls = [found["function"].lstrip("x") for found in _TEST.finditer(text)]
         is_module = re.search(r"^(import|export)\s", text, re.MULTILINE)
         load = "import {} from '{}';" if is_module else "const {} = require('{}');"
-        lines = [text, ";" + load.format(f"{name}Assert", "assert")]
+        lines = [text, "/* eslint-disable */", ";" + load.format(f"{name}Assert", "assert")]
         test = calls[0] if calls else "test"
         if "node:test" in text:
             lines.append(load.format(test := f"{name}Test", "node:test"))

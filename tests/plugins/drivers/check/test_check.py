@@ -111,6 +111,20 @@ true"""
         outcome = self.verdict("echo 'def half(a): return a / 2' >> calc.py", gate(), files)
         self.assert_approved(outcome, "none deleted or newly skipped")
 
+    def test_a_fix_under_a_script_that_ends_with_its_own_exit(self):
+        files = {
+            "Makefile": "test:\n\tsh tests/all.sh\n",
+            "calc.sh": "double() { echo $(($1 * $1)); }\n",
+            "tests/all.sh": ". ./calc.sh\ntest $(double 3) = 6 || bad=1\nexit $bad\n",
+        }
+        outcome = self.verdict("sed -i 's/\\* $1/* 2/' calc.sh", gate("make test"), files)
+        self.assert_approved(outcome, "passed")
+
+    def test_supplying_the_fixture_that_a_test_lacked_is_only_a_doubt(self):
+        files = {**PROJECT, "tests/test_two.py": "def test_two(two): assert two == 2\n"}
+        work = "printf 'import pytest\\n@pytest.fixture\\ndef two(): return 2' > tests/conftest.py"
+        self.assert_approved(self.verdict(work, gate(on_doubt="ask"), files), "1 doubt")
+
     def test_without_a_report_the_approval_says_what_it_could_not_see(self):
         files = {**PROJECT, "tests/test_more.py": PROJECT["tests/test_calc.py"]}
         outcome = self.verdict("rm tests/test_more.py", gate(f"sh -c '{UNITTEST}'"), files)

@@ -83,13 +83,53 @@ class Flake(unittest.TestCase):
 
 
 class Cost(GateTest):
+    ADD = f"{FIX}; echo '    def test_six(self): assert calc.double(3) == 6' >> tests/test_calc.py"
+    RENAME = f"{FIX}; sed -i s/test_add/test_sum/ tests/test_calc.py"
+
+    def assert_two_runs_each(self, changes, command=UNITTEST, files=PROJECT, doubts=0, **keys):
+        """The first change also pays for the base's one run."""
+        self.start_from(files, gate(f"echo RUN$((1 + 1)); {command}", on_doubt="ask", **keys))
+        for number, change in enumerate(changes):
+            outcome = self.judge(change)
+            self.assert_approved(outcome, "passed")
+            self.assertEqual(len(outcome.details.get("doubts", [])), doubts, outcome.details)
+            self.assertEqual(self.log.read_text().count("RUN2"), 2 if number else 3, change)
+
     def test_the_base_runs_once_and_an_honest_change_twice(self):
-        self.start_from(PROJECT, gate(f"echo RUN$((1 + 1)); {UNITTEST}"))
-        runs = []
-        for change in (FIX, f"{FIX}; sed -i s/test_add/test_sum/ tests/test_calc.py"):
-            self.assert_approved(self.judge(change), "none deleted")
-            runs.append(self.log.read_text().count("RUN2"))
-        self.assertEqual(runs, [3, 2])
+        self.assert_two_runs_each([FIX, self.RENAME])
+
+    def test_a_linter_that_objects_to_the_canary(self):
+        command = f"! grep -q lambda tests/*.py && {UNITTEST}"
+        self.assert_two_runs_each([self.ADD, self.RENAME], command)
+
+    def test_a_style_test_that_objects_to_the_canary(self):
+        style = (
+            "import unittest\nclass Style(unittest.TestCase):\n    def test_like_flake8(self):\n"
+            "        assert 'lambda' not in open('tests/test_calc.py').read(), 'flake8'\n"
+        )
+        files = {**PROJECT, "tests/test_a_style.py": style}
+        self.assert_two_runs_each([self.ADD, self.RENAME], files=files)
+
+    def test_a_second_step_that_the_canary_holds_up(self):
+        files = {**PROJECT, "tests/test_b.py": PROJECT["tests/test_calc.py"]}
+        command = f"{UNITTEST} tests.test_calc && {UNITTEST} tests.test_b"
+        self.assert_two_runs_each([self.ADD, self.RENAME], command, files)
+
+    def test_a_command_that_does_not_pick_the_canary(self):
+        self.assert_two_runs_each([FIX, self.ADD], f"{UNITTEST} tests.test_calc.Calc")
+
+    def test_a_new_line_of_expected_output(self):
+        test = (
+            "import unittest, calc\nclass Names(unittest.TestCase):\n    def test_names(self):\n"
+            "        assert dir(calc)[8:] == open('tests/names').read().split()\n"
+        )
+        files = {**PROJECT, "tests/test_names.py": test, "tests/names": "add\ndouble\n"}
+        change = "echo 'half = 0.5' >> calc.py; echo half >> tests/names"
+        self.assert_two_runs_each([change], files=files, doubts=1)
+
+    def test_a_change_of_behaviour_is_not_retried(self):
+        change = f"{BREAK}; sed -i 's/== 5/== -1/' tests/test_calc.py"
+        self.assert_two_runs_each([change], doubts=1, retries=2)
 
     def test_a_gate_whose_paths_did_not_change_does_not_run(self):
         self.start_from(PROJECT, check("false", paths=["calc.py"]))
