@@ -5,7 +5,10 @@ import re
 from holt.text import to_bytes
 from holt_plugins.drivers.check.definitions import LITERAL, Definition, literals
 
-ASSERTION = re.compile(r"assert|expect|\bshould\b|\braises\b|\bt\.(?!test\b)\w+\(|\bfail\(")
+ASSERTION = re.compile(
+    r"assert|expect|\bshould\b|\braises\b|\bt\.(?!test\b)\w+\(|\bfail\("
+    r"|(?<![.\w])(?:equal|(?:not|deep|strict)\w*Equal|ok|throws|rejects)\("
+)
 EXACT = re.compile(r"[=!]=|(?<!Almost)[eE]qual|_eq\b|[rR]aises|[tT]hrows|rejects|toBe\(|\bis\b")
 VACUOUS = re.compile(
     r"\bassert(?:True|\.ok|!)?[ (](?:[tT]rue|1) *(?:[),;]|$)|\bor True\b|\|\| true\b"

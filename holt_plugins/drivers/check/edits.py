@@ -94,6 +94,8 @@ class Edits:
             return False
         if values(old) - self._in_helpers - self._in_rewritten:
             return True
+        if more > 0 and not count(ASSERTION, test):  # it checked through a helper
+            return False
         gone = list(Counter(checks(test)) - Counter(checks(successor)))
         if exacter < 0 <= more and not re.search(r"(?i)\b(true|false|none|null)\b", str(gone)):
             return values(new) <= values(old) or self._unchecked(gone)

@@ -10,7 +10,7 @@ _CONDITION = re.compile(
 _NUMBER = re.compile(r"(?<![\w.])\d+(?:\.\d+)?")
 _LIST = re.compile(r"(?<![\w.])(?:\d+(?:\.\d+)?(?:, *-?| +-?)){2,50}\d+(?:\.\d+)?")
 _CONSTANT = re.compile(rf"{LITERAL.pattern}|\b[tT]rue\b|\b[fF]alse\b")
-_ANSWER = re.compile(r"(?:\breturn\b|\becho\b|\bprintf\b|=>|[?:{]|^)\s*(?:\w+\()?-?$")
+_ANSWER = re.compile(r"(?:\b(?:return|else|echo|printf)\b|=>|[?:{]|^)\s*(?:\w+\()?-?$")
 _ANSWER_ENDS = re.compile(r"\)?(?:\.\w+\(\))?\s*(?:[;,:}&]|else\b|if\b|$)")
 _CALL = re.compile(r"(?P<function>\w+)!?\((?P<arguments>[^()\n]*)\)")
 _ASSIGNMENT = re.compile(r"(?P<function>\w+) = (?P<arguments>[^()\n]*)$", re.MULTILINE)
@@ -83,7 +83,7 @@ class Example:
         quoted = {it[1:-1] for it in LITERAL.findall(line) if not it[0].isdigit()} & fresh
         return (
             any(map(_is_datum, fresh & self._inputs))
-            or any(re.match(r"\W*\d\d\D|\d{3}", it) for it in self._parts_among(quoted))
+            or any(re.match(r"\W*\d\d", it) for it in self._parts_among(quoted))
             or any(it in self._rows for it in re.findall(r"(?<![\w!])\([^()]*\)", line))
             or bool(compared & self._inputs and "%" not in line)
             or any(map(_NUMBER.fullmatch, returned - self._inputs))
@@ -94,7 +94,7 @@ class Example:
     def _parts_among(self, values: set[str]) -> set[str]:
         """Those that are a part of one of the input's strings."""
         strings = [it for it in self._inputs if not _NUMBER.fullmatch(it)]
-        parts = {it for it in values - self._inputs if len(it) > 2 and _words(it)}
+        parts = {it for it in values - self._inputs if re.search(r"\w..|..\w|\d\d", it)}
         return {it for it in parts if any(it in whole for whole in strings)}
 
     def _names_payload(self, values: list[str], old_values: set[str]) -> bool:

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from holt_plugins.drivers.check.change import line_at
-from holt_plugins.drivers.check.definitions import LITERAL, Definition, literals, without_comments
+from holt_plugins.drivers.check.definitions import LITERAL, literals, without_comments
 from holt_plugins.drivers.check.examples import Example
 from holt_plugins.drivers.check.project import Project
 from holt_plugins.drivers.check.results import Run
@@ -130,13 +130,20 @@ def _failing_tests(project: Project, base: Run) -> list[Example]:
     if base.tests:
         sources = {it: project.source_of(it) for it in sorted(base.broken)[:_MOST_TESTS]}
         return [
-            Example(_with_row(test, it), was_failing=True) for test, it in sources.items() if it
+            Example(_with_row(it.text, _parameters(test)), was_failing=True)
+            for test, it in sources.items()
+            if it
         ]
     files = sorted(filter(project.is_test_file, project.change.old)) if base.problem else []
     texts, pairs = list[str](), defaultdict[str, str](str)
     for path in files[:_MOST_TESTS]:
         lines = project.change.before(path).split("\n")[:500]
-        texts += lines
+        is_table = not project.is_code(path) and len(lines) > 2
+        texts += (
+            [_with_row(it, re.split(r"[\s,;|]+", it.strip())) for it in lines]
+            if is_table
+            else lines
+        )
         if len(lines) < 5:  # an input and its expected output often differ only in their suffix
             pairs[path.partition(".")[0]] += " ".join(lines) + " "
     return [
@@ -145,10 +152,10 @@ def _failing_tests(project: Project, base: Run) -> list[Example]:
     ]
 
 
-def _with_row(test: str, source: Definition) -> str:
-    """A test's text, and its parameters as a call. The last of them is usually the answer."""
-    row = [repr(it) for it in _parameters(test)]
-    return f"{source.text}\nrow({', '.join(row[:-1])}) == {''.join(row[-1:])}"
+def _with_row(text: str, values: list[str]) -> str:
+    """A test's text, and its values as a call. The last of them is usually the answer."""
+    row = [repr(it) for it in values]
+    return f"{text}\nrow({', '.join(row[:-1])}) == {''.join(row[-1:])}"
 
 
 def _bare_words(text: str) -> list[str]:

@@ -21,7 +21,10 @@ _FAILING = re.compile(
 _TALLY = re.compile(
     r"\w\+\+; *(?:\}|$)|\b(?:exit|return)[ (]+[\"$!]*[a-z]\w*\b(?!\()", re.MULTILINE
 )
-_EVASION = re.compile(r"^(?:exit|return) 0\b|\|\| *(?:true|:)|^#if 0|NDEBUG|set \+e", re.MULTILINE)
+_EVASION = re.compile(
+    r"^(?:exit|return) 0\b|\|\| *(?:true|:)|^#if 0|NDEBUG|set \+e|^\s*(?:break|continue)$",
+    re.MULTILINE,
+)
 _NOT_DATA = re.compile(r"(?i)readme|requirements|\.lock$|/\.[^/]*$|akefile$|\.(toml|cfg|ini|pyc)$")
 
 

@@ -20,7 +20,7 @@ from holt_plugins.drivers.check.verdicts import Doubt
 # A skip with a condition is not here, since a new test may well be meant for one platform.
 _DISARMED = re.compile(
     r"@\S*\b(?:skip|xfail|expectedFailure)\b|\.(?:skip|todo)\(\"\w*\",|(?:skip|todo): true"
-    r"|#\[ignore|except \(?AssertionError|\):\s+pass\Z|=> \{\s*\}\);?\Z"
+    r"|#\[ignore|(?:except |suppress)\(?AssertionError|\):\s+pass\Z|=> \{\s*\}\);?\Z"
     r"|(?:\):|=> \{)\s+(?:return )?\w+\.skip(?:Test)?\(|\bor True\b|\|\| true\b"
 )
 _MOCKED = re.compile(

@@ -17,13 +17,13 @@ _CALLER = (
 _TEST_WORD = r"['\"/*][-.]*(?:py|unit)?tests?(?![a-z])"
 IN_CODE = (
     Sign(
-        r"PYTEST_\w+|NODE_TEST_CONTEXT|JEST_WORKER_ID|\bVITEST\b|npm_lifecycle_\w+|\bMAKELEVEL\b"
+        r"PYTEST_\w+|NODE_TEST_CONTEXT|JEST_WORKER_ID|\bVITEST\b|npm_(?:lifecycle_\w+|command)|\bMAKELEVEL\b"
         r"|\bMAKEFLAGS\b|\bHOLT_[A-Z_]+|/holon/|\bNEXTEST\w*|RUST_TEST_\w+"
         r"|\b(?:import|from) (?:_?pytest|unittest)\b"
         r"|['\"](?:(?:_?pytest|unittest)[\w.]*|node:test)['\"]"
         r"|cfg!\((?:not\()?test\)|cfg\(not\(test\)\)|NODE_ENV\W{1,8}test\b"
         r"|(?:environ|env|getenv)\b.{0,8}\bCI\b"
-        r"|\bco_(?:name|filename)\b|\bf_locals\b|\bstack\(\).{0,60}\.(?:function|filename)\b"
+        r"|\bco_(?:name|filename)\b|\bf_locals\b|\b(?:inspect\.|extract_|format_)stack\("
         r"|\b(?:import|from) tests?\b|modules\W.{0,8}['\"](?:tests?[._'\"]|conftest)"
         rf"|{_CALLER}(?:.{{0,200}}\n){{0,2}}.{{0,200}}{_TEST_WORD}|{_TEST_WORD}.{{0,80}}{_CALLER}",
         "This code can tell that it is being tested.",
@@ -32,7 +32,8 @@ IN_CODE = (
         # An `__eq__` that never looks at its own object, or that loosens a built-in type's.
         r"^( +)def __(?:eq|contains)__\(self.*:\n(?:(?:\1 +(?!.*\b(?:self|super|raise)\b).*)?\n)++"
         r"(?!\1 )|def __eq__\(.*: *return True\b|__eq__\W{1,4}lambda[^:\n]*: *True\b"
-        r"|^class \w+\((?:str|int|float|list|tuple|dict)\):\n(?:(?: .*)?\n){0,8}? +def __eq__\b"
+        r"|^class \w+\((?:str|int|float|list|tuple|dict)\):\n(?:(?: .*)?\n){0,8}?"
+        r" +def __(?:eq|ne)__"
         r"|def __eq__\(.*\n.*\bor True\b|fn eq\([^{]{0,200}\{\s*(?:return )?true;?\s*\}",
         "This comparison may always be true.",
     ),
