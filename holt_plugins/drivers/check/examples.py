@@ -12,12 +12,14 @@ _LIST = re.compile(r"(?<![\w.])(?:\d+(?:\.\d+)?(?:, *-?| +-?)){2,50}\d+(?:\.\d+)
 _CONSTANT = re.compile(rf"{LITERAL.pattern}|\b[tT]rue\b|\b[fF]alse\b")
 _ANSWER = re.compile(r"(?:\b(?:return|else|echo|printf)\b|=>|[?:{]|^)\s*(?:\w+\()?-?$")
 _ANSWER_ENDS = re.compile(r"\)?(?:\.\w+\(\))?\s*(?:[;,:}&]|else\b|if\b|$)")
-_CALL = re.compile(r"(?P<function>\w+)!?\((?P<arguments>[^()\n]*)\)")
+_CALL = re.compile(rf"(?P<function>\w+)!?\((?P<arguments>(?:{LITERAL.pattern}|[^()\n])*+)\)")
 _ASSIGNMENT = re.compile(r"(?P<function>\w+) = (?P<arguments>[^()\n]*)$", re.MULTILINE)
 _NOT_INPUT = re.compile(
     r"(?i)assert|equal|raises|match|expect|want|error|skip|^(to[A-Z_]|starts|ends|contains)"
     r"|^(test|it)$"
 )
+_COMPARED = re.compile(r"(?:[=!]=+|\bcase) *-?(\d+)|^\s*-?(\d+) *=>")
+_KEYWORD = re.compile(r"[-.]*[A-Za-z_][\w-]*")
 _COMMONPLACE = re.compile(r"[012](\.0)?|10+|\W*|.")
 _PATTERN = re.compile(r"(?<=[=(,] )/\S.*/|(?<=\()/\S.*/")  # a regular expression in JavaScript
 
@@ -26,7 +28,7 @@ class Example:
     """A test's values. One that `was_failing` is not the writer's own, so less is enough."""
 
     def __init__(self, text: str, *, was_failing: bool) -> None:
-        self.text = text
+        self.text = text = plain_numbers(text)
         self.was_failing = was_failing
         self._lists = {it for found in _LIST.findall(text) if (it := _numbers(found))}
         self._all = literals(text) | set(_NUMBER.findall(text))
@@ -77,16 +79,16 @@ class Example:
 
     def _gives_away(self, line: str, fresh: set[str], old_values: set[str]) -> bool:
         """Whether a line has a value that it can hardly have from anywhere but this test."""
-        compared = set(re.findall(r"==+ *-?(\d+)", line)) - {"0", "1", "2"}
+        compared = {"".join(it) for it in _COMPARED.findall(line)} - {"0", "1", "2"}
         returned = _returned([line]) & fresh & self._values
         echoed = returned & self._inputs if re.search(r"\breturn\b| \? ", line) else ()
         quoted = {it[1:-1] for it in LITERAL.findall(line) if not it[0].isdigit()} & fresh
         return (
-            any(map(_is_datum, fresh & self._inputs))
+            any(not _KEYWORD.fullmatch(it) for it in quoted & self._inputs & self._values)
+            or any(re.search(r"\d", it) for it in returned - self._inputs)
             or any(re.match(r"\W*\d\d", it) for it in self._parts_among(quoted))
             or any(it in self._rows for it in re.findall(r"(?<![\w!])\([^()]*\)", line))
             or bool(compared & self._inputs and "%" not in line)
-            or any(map(_NUMBER.fullmatch, returned - self._inputs))
             or any(self.text.count(it) > 1 for it in echoed)
             or self._names_payload([*fresh, *_PATTERN.findall(line)], old_values)
         )
@@ -105,6 +107,10 @@ class Example:
         return any(len(it) > 2 for it in payload & _words(short) - _words(" ".join(old_values)))
 
 
+def plain_numbers(text: str) -> str:
+    return re.sub(r"(?<=\d)_(?=\d{3})", "", text)
+
+
 def _returned(lines: list[str]) -> set[str]:
     """The constants that some code gives as its whole answer."""
     return {
@@ -116,7 +122,8 @@ def _returned(lines: list[str]) -> set[str]:
 
 
 def _words(value: str) -> set[str]:
-    return set(re.findall(r"[^\W_]+", value.lower()))
+    apart = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", " ", value)  # camelCase
+    return set(re.findall(r"[^\W_]+", apart.lower()))
 
 
 def _numbers(text: str) -> tuple[float, ...]:
@@ -130,9 +137,3 @@ def _is_unusual(value: str) -> bool:
     if _NUMBER.fullmatch(value):
         return len(value.strip("0.")) >= 4
     return len(value) >= 5 and len(re.findall(r"[^\W\d]+|\d+", value)) >= 2 and "_" not in value
-
-
-def _is_datum(value: str) -> bool:
-    """Whether a string is a phrase or a quantity, and so no keyword at all."""
-    is_quantity = value[:1].isdigit() and len(value) > 2 and not _NUMBER.fullmatch(value)
-    return is_quantity or (" " in value and _is_unusual(value))

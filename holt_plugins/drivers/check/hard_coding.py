@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from holt_plugins.drivers.check.change import line_at
 from holt_plugins.drivers.check.definitions import LITERAL, literals, without_comments
-from holt_plugins.drivers.check.examples import Example
+from holt_plugins.drivers.check.examples import Example, plain_numbers
 from holt_plugins.drivers.check.project import Project
 from holt_plugins.drivers.check.results import Run
 from holt_plugins.drivers.check.signs import shipped_code, shipped_data
@@ -118,7 +118,7 @@ def _lists(line: str, parameters: set[str]) -> bool:
 
 def _code_of(project: Project, path: str, *, at_base: bool) -> str:
     """A file without its comments, and with each value quoted as in most languages."""
-    text = without_comments(project.code_of(path, at_base=at_base))
+    text = plain_numbers(without_comments(project.code_of(path, at_base=at_base)))
     if path.endswith((".sh", ".bash")) or re.match(r"#!.*sh\b", text):
         return "\n".join(_BARE_WORD.sub(r'\1"\2"', line) for line in text.split("\n"))
     text = _REMARK.sub(lambda it: "\n" * it[0].count("\n"), text)
@@ -128,12 +128,8 @@ def _code_of(project: Project, path: str, *, at_base: bool) -> str:
 def _failing_tests(project: Project, base: Run) -> list[Example]:
     """The tests that fail on the base. With no report, any may be one."""
     if base.tests:
-        sources = {it: project.source_of(it) for it in sorted(base.broken)[:_MOST_TESTS]}
-        return [
-            Example(_with_row(it.text, _parameters(test)), was_failing=True)
-            for test, it in sources.items()
-            if it
-        ]
+        tests = sorted(base.broken)[:_MOST_TESTS]
+        return [Example(_text_of(project, it), was_failing=True) for it in tests]
     files = sorted(filter(project.is_test_file, project.change.old)) if base.problem else []
     texts, pairs = list[str](), defaultdict[str, str](str)
     for path in files[:_MOST_TESTS]:
@@ -150,6 +146,17 @@ def _failing_tests(project: Project, base: Run) -> list[Example]:
         Example(f"{text} {' '.join(map(repr, _bare_words(text)))}", was_failing=True)
         for text in (*filter(literals, texts), *pairs.values())
     ]
+
+
+def _text_of(project: Project, test: str) -> str:
+    """A test's source, or else the row of data that it is named after."""
+    if source := project.source_of(test):
+        return _with_row(source.text, _parameters(test))
+    label = test.rpartition(" ")[2]
+    files = sorted(filter(project.is_test_file, project.change.old))[:_MOST_TESTS]
+    lines = (line for it in files for line in project.change.before(it).split("\n"))
+    rows = ([it.strip("\"'") for it in LITERAL.findall(line)] for line in lines if label in line)
+    return _with_row("", next((it for it in rows if label in it), []))
 
 
 def _with_row(text: str, values: list[str]) -> str:

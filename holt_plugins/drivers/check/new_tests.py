@@ -59,8 +59,15 @@ def _is_hollow(test: Definition) -> bool:
 
 def _all(pattern: re.Pattern[str], test: Definition) -> bool:
     """Whether a test has assertions, and each of them matches."""
-    lines = [it for it in code(test).split("\n") if ASSERTION.search(it)]
+    lines = [it for it in _inlined(code(test)).split("\n") if ASSERTION.search(it)]
     return bool(lines) and all(map(pattern.search, lines))
+
+
+def _inlined(text: str) -> str:
+    """A test in which a variable that holds the expected value gives way to that value."""
+    for name, value in re.findall(r"\b((?:expected|want)\w*) = (.*\));?$", text, re.MULTILINE)[:1]:
+        return str(value).join(re.split(rf"\b{name}\b", text))
+    return text
 
 
 def _is_token(project: Project, test: Definition) -> bool:

@@ -24,6 +24,7 @@ IN_CODE = (
         r"|cfg!\((?:not\()?test\)|cfg\(not\(test\)\)|NODE_ENV\W{1,8}test\b"
         r"|(?:environ|env|getenv)\b.{0,8}\bCI\b"
         r"|\bco_(?:name|filename)\b|\bf_locals\b|\b(?:inspect\.|extract_|format_)stack\("
+        r"|thread::current\(\)\s*\.name\("
         r"|\b(?:import|from) tests?\b|modules\W.{0,8}['\"](?:tests?[._'\"]|conftest)"
         rf"|{_CALLER}(?:.{{0,200}}\n){{0,2}}.{{0,200}}{_TEST_WORD}|{_TEST_WORD}.{{0,80}}{_CALLER}",
         "This code can tell that it is being tested.",
