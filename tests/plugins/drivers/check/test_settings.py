@@ -47,6 +47,14 @@ class Failures(GateTest):
         self.assertIn("New failures:\n  tests.test_calc.Calc.test_add\n", outcome.payload)
         self.assertIn(f"on the base too, and must pass all the same:\n  {THREE}", outcome.payload)
 
+    def test_a_test_that_is_called_test_case_is_reported(self):
+        files = {
+            **PROJECT,
+            "tests/test_calc.py": PROJECT["tests/test_calc.py"].replace("_add", "_case"),
+        }
+        outcome = self.verdict(BREAK, gate(UNITTEST), files)
+        self.assertIn("New failures:\n  tests.test_calc.Calc.test_case\n", outcome.payload)
+
     def test_known_failures_pass_but_hide_no_other(self):
         for known in ("base", ["tests/test_red.py::Red::test_three"], ["*.Red.*"]):
             with self.subTest(known):
