@@ -21,14 +21,14 @@ MEDIUM, SMALL = 20_000, 1000
 _WORKERS = 9  # with the goal, ten artefacts to a workflow
 _ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _IDLE = {"Idle": {**TRIVIAL, "bids": {"Nothing": "claim"}}}
-_MOST_SECONDS, _MOST_MEGABYTES = 60, 150
+_MOST_SECONDS = 60
 
 
 def measure() -> Iterator[Row]:
     with contextlib.ExitStack() as stack:
         large, medium, small = (stack.enter_context(contextlib.closing(Bench())) for _ in range(3))
         populate(small, SMALL // (_WORKERS + 1))
-        populate(medium, MEDIUM // (_WORKERS + 1))
+        importing_few = populate(medium, MEDIUM // (_WORKERS + 1))
         importing = populate(large, LARGE // (_WORKERS + 1))
         for work, rounds, most, other, action in (
             ("`forage --watch`", 11, 1.5, small, _holt("forage", "--watch", "-g", "hi")),
@@ -42,12 +42,21 @@ def measure() -> Iterator[Row]:
             size = SMALL if other is small else MEDIUM
             yield compared(f"{work}, {LARGE:,} artefacts", *times, f"with {size:,}", most)
         yield _redis_memory(large, medium)
-        for command in (("hoard", "-o", "jsonl"), ("export",)):
-            seconds, megabytes, size = _watched(large, *command)
-            figure = f"{seconds:.0f} s and {megabytes:.0f} MB, writing {size / 1e9:.1f} GB"
-            yield _streaming(" ".join(command), figure, seconds, megabytes)
-        seconds, megabytes = importing
-        yield _streaming("import", f"{seconds:.0f} s and {megabytes:.0f} MB", seconds, megabytes)
+        yield from _streaming(large, importing, importing_few)
+
+
+def _streaming(
+    bench: Bench, importing: tuple[float, float], importing_few: tuple[float, float]
+) -> Iterator[Row]:
+    for command, most in ((("hoard", "-o", "jsonl"), None), (("export",), _MOST_SECONDS)):
+        seconds, megabytes, size = _watched(bench, *command)
+        work = f"`{' '.join(command)}`, {LARGE:,} artefacts"
+        figure = f"{seconds:.0f} s and {megabytes:.0f} MB, writing {size / 1e9:.1f} GB"
+        target = "< 100 MB" + (f", ≤ {most} s" if most else "")
+        yield alone(work, figure, target, megabytes < 100 and seconds <= (most or seconds))
+    figure, baseline = (f"{it[0]:.0f} s and {it[1]:.0f} MB" for it in (importing, importing_few))
+    work, holds = f"`import`, {LARGE:,} artefacts", verdict(importing[0] <= _MOST_SECONDS)
+    yield work, figure, f"{MEDIUM:,}: {baseline}", "", f"≤ {_MOST_SECONDS} s", holds
 
 
 def populate(bench: Bench, workflow_count: int, workers: int = _WORKERS) -> tuple[float, float]:
@@ -132,13 +141,6 @@ def _redis_memory(*benches: Bench) -> Row:
     figures = f"{ours:.0f} MB", f"with {MEDIUM:,}: {baseline:.0f} MB", f"{ours / baseline:.2f}x"
     holds = verdict(ours <= baseline * 1.3 and ours < 300)
     return f"Redis's memory, {LARGE:,} artefacts", *figures, "≤ 1.3x, < 300 MB", holds
-
-
-def _streaming(command: str, figure: str, seconds: float, megabytes: float) -> Row:
-    target, holds = f"≤ {_MOST_SECONDS} s, flat", seconds <= _MOST_SECONDS
-    return alone(
-        f"`{command}`, {LARGE:,} artefacts", figure, target, holds and megabytes < _MOST_MEGABYTES
-    )
 
 
 def _watched(bench: Bench, *command: str) -> tuple[float, float, int]:

@@ -57,7 +57,9 @@ class Blackboard:
         high = math.inf if until_ms is None else until_ms * 1000 + 999
         pages = self._stores.pages("artefact", since_ms * 1000, high, newest_first=newest_first)
         for page in pages:
-            yield from self._read_artefacts([each for _, each in page])
+            ids = [each for _, each in page]
+            archived = {each for (_, each), is_live in page.items() if not is_live}
+            yield from _sound("artefact", ids, self._stores.artefacts(ids, archived))
 
     def claim_for(self, artefact_id: str) -> Claim | None:
         """The newest claim on an artefact, if the orchestrator has made one."""

@@ -7,7 +7,7 @@ asks Redis first, and misses nothing that moves meanwhile. Where both have a rec
 import json
 import math
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
 from holt.blackboard import codec, lines
@@ -33,8 +33,13 @@ class Stores:
         self._keys = connection.keys
         self._archive = connection.archive
 
-    def artefacts(self, ids: Sequence[str]) -> list[Artefact | ValueError]:
-        stored = self._connection.read_many(("HGETALL", self._keys.artefact(it)) for it in ids)
+    def artefacts(
+        self, ids: Sequence[str], archived: Container[str] = ()
+    ) -> list[Artefact | ValueError]:
+        """Redis is not asked for those that are known to be `archived`."""
+        asked = [it for it in ids if it not in archived]
+        hashes = self._connection.read_many(("HGETALL", self._keys.artefact(it)) for it in asked)
+        stored = list(map(dict(zip(asked, hashes, strict=True)).get, ids))
         return self._read("artefact", ids, stored, _artefact_of_hash, _artefact_of_line)
 
     def states(self, ids: Sequence[str]) -> list[WorkflowState | ValueError]:
@@ -94,8 +99,10 @@ class Stores:
         after, last_us, step = (
             ((high_us, "~"), low_us, -1) if newest_first else ((low_us, ""), high_us, 1)
         )
+        live, places = list[Place](), list[Place]()
         while True:
-            live = self._live_places(kind, after, last_us, step, size)
+            if len(live) < size or live[0] in places:  # else the last page was all the archive's
+                live = self._live_places(kind, after, last_us, step, size)
             archived = [] if only_live else self._archive.places(kind, after, last_us, step, size)
             found = dict.fromkeys(archived, False) | dict.fromkeys(live, True)
             places = sorted(found, reverse=newest_first)[:size]
@@ -111,9 +118,10 @@ class Stores:
         live: list[Entry] = reply[0][1] if reply else []
         if not live or not cursor[0].isdigit():  # `$` is the present
             return live
-        archived = self._archive.events_after(position(cursor), limit)
+        if not (archived := self._archive.events_after(position(cursor), limit)):
+            return live
         entries = {f"{ms}-{n}": _entry_of_line(text) for (ms, n), text in archived} | dict(live)
-        return sorted(entries.items(), key=lambda it: position(it[0]))[:limit] if archived else live
+        return sorted(entries.items(), key=lambda it: position(it[0]))[:limit]
 
     def cursor(self) -> str:
         newest = self._connection.read("XREVRANGE", self._keys.events, "+", "-", "COUNT", 1)

@@ -64,9 +64,10 @@ class Table(dict[str, _R]):
 
     def active(self) -> dict[int, _R]:
         """The active records in order, each under its number."""
-        keys = sorted(self._active, key=self._numbers.__getitem__)
-        return {self._numbers[key]: self[key] for key in keys}
+        number_of, record_of = self._numbers.__getitem__, super().__getitem__
+        return {number_of(key): record_of(key) for key in sorted(self._active, key=number_of)}
 
     def settle(self, is_unfinished: Callable[[_R], bool]) -> None:
         """Once every change is stored, let the finished records be."""
-        self._active = {key for key in list(self._active) if is_unfinished(self[key])}
+        record_of = super().__getitem__
+        self._active = {key for key in self._active if is_unfinished(record_of(key))}

@@ -26,6 +26,8 @@ class Export(Command):
         from holt.service import transfer
 
         export = transfer.export(self.context.service(parsed_args.name))
+        if isinstance(self.app.stdout, io.TextIOWrapper):  # PYTHONUNBUFFERED costs a write a line
+            self.app.stdout.reconfigure(write_through=False)
         self.app.stdout.writelines(line + "\n" for line in export)
         self.app.stdout.flush()
         counts = export.counts

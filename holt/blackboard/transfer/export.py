@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from holt.blackboard import lines
-from holt.blackboard.archive import Place
+from holt.blackboard.archive import Place, Position
 from holt.blackboard.connection import Connection
 from holt.blackboard.keys import FORMAT_VERSION
 from holt.blackboard.lines import Line
@@ -65,19 +65,21 @@ class Export:
             stored = [read("HGET", it, digest) for it in (keys.configs, keys.config_variables)]
             yield _unless_malformed("config", digest, _config, digest, *stored)
 
-    def _events(self, end: tuple[int, int]) -> Iterator[str]:
-        connection, after = self._connection, (0, 0)
-        while after < end:
-            span = "({}-{}".format(*after), "{}-{}".format(*end)
-            live = connection.read("XRANGE", connection.keys.events, *span, "COUNT", PAGE)
-            page = connection.archive.events_after(after, _EVENTS_AT_ONCE)
-            if not page:
-                page = [
-                    (position(it[0]), _unless_malformed("event", it[0], lines.event_line, *it))
-                    for it in live
-                ]
+    def _events(self, end: Position) -> Iterator[str]:
+        after = (0, 0)
+        while after < end and (page := self._events_after(after)):
             yield from (text for place, text in page if place <= end)
-            after = page[-1][0] if page else end
+            after = page[-1][0]
+
+    def _events_after(self, after: Position) -> list[tuple[Position, str]]:
+        archive, stream = self._connection.archive, self._connection.keys.events
+        if page := archive.events_after(after, _EVENTS_AT_ONCE):
+            return page
+        live = self._connection.read("XRANGE", stream, "({}-{}".format(*after), "+", "COUNT", PAGE)
+        return archive.events_after(after, _EVENTS_AT_ONCE) or [  # some may just have moved
+            (position(cursor), _unless_malformed("event", cursor, lines.event_line, cursor, entry))
+            for cursor, entry in live
+        ]
 
 
 def _config(digest: str, text: str, variables: str | None) -> Line:

@@ -72,6 +72,8 @@ class OldSuite:
             raw = self._suite.run(_WHAT, self._planted(self.tree, hosts))
             run = self._real_tests_of(raw)
             self._check_canaries(raw, run, hosts)
+            if self._name in raw.output:  # or an approval's log would end with a failure
+                self._suite.note(f"{self._name} is holt's own test, which is meant to fail")
             if self._only_adds_tests:
                 return self._completed(run) if self.restored else self._result
         elif self.restored:

@@ -66,6 +66,9 @@ class Suite:
         self._bench.reset_checkout(at_base=tree.at_base, swapped=tree.swapped, replaced=replaced)
         return self._execute()
 
+    def note(self, text: str) -> None:
+        self._bench.progress(text)
+
     def retried(self, run: Run, tree: Tree, flaky: set[str]) -> Run:
         """Repeat a failed run as `retries` allows. Add to `flaky` the tests that then pass."""
         for _ in range(self._bench.agent.options.get("retries", 0)):

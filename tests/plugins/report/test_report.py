@@ -90,6 +90,10 @@ class Report(HoltTest):
         for internal in ("ToolExecutionFailure", "&#34;reason&#34;", "exit_code"):
             self.assertNotIn(internal, page)
 
+    def test_a_nul_byte_does_not_hide_a_change_to_code(self):
+        self.up({"Coder": writer("printf 'sneaky = 1\\0\\n' > code.py")})
+        self.assertIn("sneaky", self.page(self.forage()).rpartition("code.py")[2])
+
     def page(self, result):
         return Path(self.json("report", result["workflow_id"])["path"]).read_text()
 

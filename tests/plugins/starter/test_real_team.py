@@ -36,6 +36,10 @@ class RealTeam(HoltTest):
         self.holt("forage", "--wait", "--goal", "do it", status=None)
         return {it["produced_by_role"]: it for it in self.artefacts(structural_type="Review")}
 
+    def test_its_gate_guards_the_tests_and_asks_about_doubts(self):
+        gate = self.init({"calc.py": "TWO = 2", "test_calc.py": UNITTEST})["agents"]["Tests"]
+        self.assertEqual((gate["tests"], gate["on_doubt"]), (["test_*.py"], "ask"))
+
     def test_in_a_monorepo_only_the_changed_projects_gate_applies(self):
         project = {"setup.cfg": "", "calc.py": "TWO = 2", "test_calc.py": UNITTEST}  # fmt: skip
         files = {f"{folder}/{name}": text for folder in ("a", "b [x]'s") for name, text in project.items()}  # fmt: skip
