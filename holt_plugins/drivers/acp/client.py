@@ -1,11 +1,13 @@
 """What an ACP agent tells its client and asks of it, turned into a job's log and transcript."""
 
+import contextlib
 import difflib
 import json
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from acp import schema
+from acp.connection import StreamEvent
 
 from holt.api import Transcript
 
@@ -38,10 +40,10 @@ class Client:
             self._transcript.progress(said)
         return said
 
-    def count(self, usage: schema.Usage | None) -> None:
-        if usage and not self._is_loaded:  # else it would include the earlier jobs
-            cached = usage.cached_read_tokens or 0
-            self._transcript.count_tokens(usage.input_tokens, cached, usage.output_tokens)
+    def overhear(self, event: StreamEvent) -> None:
+        """Read the `usage` that agents put in a prompt's result, and that the SDK leaves out."""
+        with contextlib.suppress(KeyError, TypeError, ValueError):
+            self._count(schema.CumulativeUsage.model_validate(event.message["result"]["usage"]))
 
     async def session_update(self, session_id: str, update: Any, **more: Any) -> None:
         match update.session_update if self._is_live else "":
@@ -51,6 +53,8 @@ class Client:
                 self._thought += getattr(update.content, "text", "")
             case "tool_call" | "tool_call_update":
                 self._on_call(update)
+            case "usage_update" if update.cumulative_usage:
+                self._count(update.cumulative_usage)
         if update.session_update == "usage_update" and update.cost:
             self._on_cost(update.cost)
 
@@ -100,6 +104,13 @@ class Client:
             command = given.get("command") if isinstance(given, dict) else None
             is_unsaid = isinstance(command, str) and command not in title
             self._transcript.step(f"{title}: {command}" if is_unsaid else title, given)
+
+    def _count(self, usage: schema.CumulativeUsage) -> None:
+        """A total alone has no price, and a loaded session's count includes the earlier jobs."""
+        if usage.input_tokens is None or usage.output_tokens is None or self._is_loaded:
+            return
+        cached = usage.cached_read_tokens or 0
+        self._transcript.count_tokens(usage.input_tokens, cached, usage.output_tokens)
 
     def _on_cost(self, cost: schema.Cost) -> None:
         """The amount is that of the whole session, so what earlier jobs paid is taken off."""

@@ -5,6 +5,7 @@ from typing import Any
 
 import acp
 from acp import schema
+from acp.core import ClientSideConnection
 
 from holt import __version__
 from holt.api import ModelJob, Transcript
@@ -15,7 +16,7 @@ from holt_plugins.drivers.acp.client import Client
 async def converse(transcript: Transcript, transport: Any) -> None:
     """Hold the whole dialogue, and leave its result in the transcript."""
     client: Any = Client(transcript)
-    connection = acp.connect_to_agent(client, transport)
+    connection = acp.connect_to_agent(client, transport, observers=[client.overhear])
     try:
         await _prompt(connection, client, transcript)
         transcript.is_complete = True
@@ -30,7 +31,7 @@ async def converse(transcript: Transcript, transport: Any) -> None:
         await connection.close()
 
 
-async def _prompt(connection: Any, client: Client, transcript: Transcript) -> None:
+async def _prompt(connection: ClientSideConnection, client: Client, transcript: Transcript) -> None:
     job, conversation = transcript.job, transcript.job.conversation
     us = schema.Implementation(name="holt", version=__version__)
     greeting = await connection.initialize(acp.PROTOCOL_VERSION, client_info=us)
@@ -39,7 +40,7 @@ async def _prompt(connection: Any, client: Client, transcript: Transcript) -> No
     can = greeting.agent_capabilities or schema.AgentCapabilities()
     if named := greeting.agent_info:
         transcript.tell(f"{named.title or named.name} {named.version} started")
-    place = {"cwd": job.bench.workdir, "mcp_servers": list(_servers(job, can))}
+    place: dict[str, Any] = {"cwd": job.bench.workdir, "mcp_servers": list(_servers(job, can))}
     if conversation and conversation.id:
         if not can.load_session:
             raise ValueError("it cannot load a session")
@@ -56,7 +57,6 @@ async def _prompt(connection: Any, client: Client, transcript: Transcript) -> No
             session_id, [schema.TextContentBlock(type="text", text=text)]
         )
         transcript.message = client.end_message()
-        client.count(answer.usage)
         if answer.stop_reason != "end_turn":
             said = first_line(transcript.message, 300)
             raise ValueError(

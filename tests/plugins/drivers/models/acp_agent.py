@@ -23,7 +23,7 @@ def turn(text):
     subprocess.run(f"echo {len(open(kept).read())} > turns", shell=True, cwd=cwd)
     output = {"type": "content", "content": {"type": "text", "text": f"{answer} in {os.getcwd()}"}}
     update("tool_call_update", toolCallId=t, status="completed", content=[output])
-    update("usage_update", used=1, size=9, cost={"amount": len(open(kept).read()), "currency": "USD"})
+    update("usage_update", used=1, size=9, cumulativeUsage=json.loads(os.environ.get("IN_UPDATE", "null")), cost={"amount": len(open(kept).read()), "currency": "USD"})
     if sys.argv[2:] == ["curious"] and len(open(kept).read()) == 1:
         return say("QUESTION: Which?")
     say('{"summary": "Fine.", "findings": []}' if "# Your verdict" in text else "All is done")
@@ -47,6 +47,6 @@ while line := sys.stdin.readline():
         if sys.argv[1] == "error":
             send(id=asked["id"], error={"code": -32000, "message": "Log in first"})
             continue
-        result = {"stopReason": sys.argv[1]}
+        result = {"stopReason": sys.argv[1], "usage": json.loads(os.environ.get("IN_RESULT", "null"))}
     send(id=asked["id"], result=result)
 """

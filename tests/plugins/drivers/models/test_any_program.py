@@ -41,6 +41,17 @@ class Acp(AgentTest):
         self.assertEqual((self.stored(self.result, "turns"), second.cost_usd), ("2", 1))
         self.assertNotIn("From before", self.transcript)
 
+    def test_tokens_are_known_only_if_it_counts_both_input_and_output(self):
+        for place, counts, said in (
+            ("IN_RESULT", {"inputTokens": 7, "outputTokens": 2}, "7 tokens in, 2 out"),
+            ("IN_UPDATE", {"inputTokens": 6, "outputTokens": 3}, "6 tokens in, 3 out"),
+            ("IN_UPDATE", {"inputTokens": 7}, "tokens unknown"),
+            ("IN_RESULT", {"totalTokens": "many"}, "tokens unknown"),
+        ):
+            usage = json.dumps({"totalTokens": 9, **counts})
+            self.done(keys=self.acp(environment={place: usage}))
+            self.assertIn(said, self.log.read_text().splitlines()[-1])
+
     def test_it_is_stopped_once_it_says_that_the_budget_is_spent(self):
         self.failed("spent", status="limited", keys=self.acp("again"), budget_usd=1.5)
         self.assertLess(int(self.stored(self.result, "turns")), 1000)
