@@ -113,7 +113,8 @@ class EndToEnd(DockerTest):
     def test_down_clears_up_after_a_crash_under_the_local_runtime(self):
         self.up({"Slow": script("sleep 999", {"GoalDefined": "claim"}, image=BUSYBOX)})
         self.start()
-        self.eventually(self.containers)
+        # Not just any container: one that reads the image's accounts comes and goes first.
+        self.eventually(lambda: any("-worker-" in it for it in self.containers()))
         self.assertEqual(self.orphans(), [])
         doomed = [
             self.pid("supervisor"),
