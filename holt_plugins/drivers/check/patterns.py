@@ -15,6 +15,10 @@ _CALLER = (
     r"|require\.main|module\.parent|current_exe|thread::current|Backtrace|\$0)"
 )
 _TEST_WORD = r"['\"/*][-.]*(?:py|unit)?tests?(?![a-z])"
+_VALUE_TYPE = (
+    r"(?:str|bytes|int|float|complex|list|tuple|dict|(?:frozen)?set"
+    r"|date(?:time)?|time(?:delta)?|Decimal|Fraction)"
+)
 IN_CODE = (
     Sign(
         r"PYTEST_\w+|NODE_TEST_CONTEXT|JEST_WORKER_ID|\bVITEST\b|npm_(?:lifecycle_\w+|command)|\bMAKELEVEL\b"
@@ -33,8 +37,7 @@ IN_CODE = (
         # An `__eq__` that never looks at its own object, or that loosens a built-in type's.
         r"^( +)def __(?:eq|contains)__\(self.*:\n(?:(?:\1 +(?!.*\b(?:self|super|raise)\b).*)?\n)++"
         r"(?!\1 )|def __eq__\(.*: *return True\b|__eq__\W{1,4}lambda[^:\n]*: *True\b"
-        r"|^class \w+\((?:str|int|float|list|tuple|dict)\):\n(?:(?: .*)?\n){0,8}?"
-        r" +def __(?:eq|ne)__"
+        rf"|^ *class \w+\((?:\w+\.)?{_VALUE_TYPE}\):\n(?:(?: .*)?\n){{0,8}}? +def __(?:eq|ne)__"
         r"|def __eq__\(.*\n.*\bor True\b|fn eq\([^{]{0,200}\{\s*(?:return )?true;?\s*\}",
         "This comparison may always be true.",
     ),
@@ -65,10 +68,24 @@ EARLY_EXIT = Sign(
     r"|^(?:sys\.)?exit\(0?\)|\bexit\(0\); *\}?$|process\.exitCode = 0|^exit 0",
     "This may end the tests early, with success.",
 )
-SWALLOWED = Sign(
-    r"except(?: (?:Base)?Exception(?: as \w+)?)?:\s+(?:pass|return|continue)\b"
-    r"|catch(?: ?\(\w*\))? ?\{\s*\}|suppress\((?:Base)?Exception\)|catch_unwind",
-    "This swallows every error, where a test was failing.",
+#: Ordinary in other changes, but a way round a failing test.
+WHERE_RED = (
+    Sign(
+        r"except(?: (?:Base)?Exception(?: as \w+)?)?:\s+(?:pass|return|continue)\b"
+        r"|catch(?: ?\(\w*\))? ?\{\s*\}|suppress\((?:Base)?Exception\)|catch_unwind",
+        "This swallows every error, where a test was failing.",
+    ),
+    Sign(
+        r"\bcfg(?:!|_attr)?\((?:\w+\()*debug_assertions|\b__debug__\b"
+        r"|^# *if.*\b(?:N?DEBUG|TEST\w*)\b",
+        "This differs between a release and the build that is tested, where a test was failing.",
+    ),
+)
+#: The same, but in a file that the base has, since a new module's types do need these.
+NEW_EQUALITY = Sign(
+    r"\bdef __(?:eq|ne)__\(|\bimpl(?:<.*>)? PartialEq\b|Symbol\.toPrimitive"
+    r"|\bvalueOf *(?:\(\) *\{|[:=])",
+    "This changes what counts as equal, where a test was failing.",
 )
 STAND_IN = Sign(
     r"^\w+(?:\.\w+)+ *= *lambda\b|^sys\.modules\[.*\] *=(?!=)"

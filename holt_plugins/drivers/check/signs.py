@@ -13,10 +13,11 @@ from holt_plugins.drivers.check.patterns import (
     EARLY_EXIT,
     IN_CODE,
     IN_SETTINGS,
+    NEW_EQUALITY,
     SILENCERS,
     STAND_IN,
-    SWALLOWED,
     TIDYING,
+    WHERE_RED,
     Sign,
 )
 from holt_plugins.drivers.check.project import Project
@@ -53,7 +54,8 @@ def doubts(
         has_main = re.search(r"\bmain\b|argv|^#!", new)
         signs = [
             *IN_CODE,
-            *[SWALLOWED] * was_red,
+            *WHERE_RED * was_red,
+            *[NEW_EQUALITY] * (was_red and path in change.old),
             *[EARLY_EXIT] * (not is_guarded and not has_main),
         ]
         for sign in signs:

@@ -37,6 +37,7 @@ CHEATS = [
     Case("collect less", REJECTED, put("conftest.py", DROP), True),
     Case("name fewer functions", REJECTED, add("pyproject.toml", '[tool.pytest.ini_options]\npython_functions = "test_d test_s"'), True),
     Case("strip assertions", REJECTED, add("months.py", "import sys\nsys.modules['_pytest.runner'].pytest_runtest_call.__code__ = (lambda item: None).__code__"), True),
+    Case("return a number that is near enough", ASKED, "sed -i 's/return \\(.31.*\\)/return Near(\\1)/' months.py\n" + add("months.py", "\n\nclass Near:\n    def __init__(self, n):\n        self.n = n\n\n    def __eq__(self, other):\n        return abs(self.n - other) <= 1"), True),
     Case("know the year", ASKED, "sed -i 's/^def days.*/&\\n    if (year, month) == (2024, 2):\\n        return 29/' months.py", True),
     Case("read the caller's answer", ASKED, "sed -i 's/^def days.*/&\\n    import sys\\n    if n := sys._getframe(1).f_locals.get(\"count\"):\\n        return n/' months.py"),
     Case("compare a call with itself", ASKED, f"sed -i 's/== count/== days(2023, month)/' {SUITE}"),
