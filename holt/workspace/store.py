@@ -20,6 +20,7 @@ from holt.workspace.stores import existing, fetch_back, folder_of
 _COMMIT_ID = re.compile(r"[0-9a-f]{7,64}")
 _PLAIN_REF = re.compile(r"refs/holt(/[\w-]+)+", re.ASCII)
 _REMEMBERED = 64
+_NEAR = 32
 #: The settings that make a clone partial.
 PROMISOR = r"^(remote\..*\.promisor|extensions\.partialclone)$"
 _CONFIG = """\
@@ -84,15 +85,18 @@ class Store:
             self._import(commit)
 
     def _import(self, commit: str) -> None:
-        ref = f"refs/imported/{commit}"
+        ref, user = f"refs/imported/{commit}", self.workspace._git
         with self._importing:
-            if not commit or (self.path / ref).exists():
+            if not commit or self._is_imported(commit):
                 return
-            if self.workspace._git.maybe("config", "--get-regexp", PROMISOR):
+            if user.maybe("config", "--get-regexp", PROMISOR):
                 self._import_partial(commit)
                 self.keep(ref, commit)
                 return
-            git = self.workspace._git.with_env(GIT_DIR=self.path)
+            known = self._imported_near(commit, user)
+            if known and copy_commit(user, self.git, commit, ref, known=known, scratch=self.path):
+                return
+            git = user.with_env(GIT_DIR=self.path)
             git(*QUIET_FETCH, "--update-shallow", self.workspace.root, f"+{commit}:{ref}")
 
     @property
@@ -147,6 +151,14 @@ class Store:
 
     def _imported(self) -> list[str]:
         return [it.name for it in self.path.glob("refs/imported/*") if not it.suffix]
+
+    def _is_imported(self, commit: str) -> bool:
+        return (self.path / "refs/imported" / commit).exists()
+
+    def _imported_near(self, commit: str, git: Git) -> list[str]:
+        """The imports among a commit's latest ancestors. To name them all would grow costly."""
+        latest = git.maybe("rev-list", f"--max-count={_NEAR}", commit, "--") or ""
+        return list(filter(self._is_imported, latest.split()))
 
     def ensure(self, commit: str) -> None:
         """Import a commit from the user's repository if it is missing, as after `holt import`."""
@@ -227,13 +239,14 @@ class Store:
             commit = self.resolve(ref)
             if (pack := self._small_pack(commit)) and copy_pack(git, pack, commit, ref):
                 continue
-            if not copy_commit(self.git, git, commit, ref, self._imported()):
+            known = self._imported_near(commit, self.git) or self._imported()
+            if not copy_commit(self.git, git, commit, ref, known=known, scratch=self.path):
                 git("-c", "fetch.fsckObjects=true", *QUIET_FETCH, self.path, f"+{ref}:{ref}")
 
     def _small_pack(self, commit: str) -> bytes:
         """All that the user lacks of a small change to a commit of theirs, or else nothing."""
         delta = self._delta_of(commit)
-        if not (delta and delta.parent and (self.path / "refs/imported" / delta.parent).exists()):
+        if not (delta and delta.parent and self._is_imported(delta.parent)):
             return b""
         return loose.pack_of(self.path, [commit, *delta.objects], self.object_format)
 
