@@ -21,6 +21,10 @@ _NOT_INPUT = re.compile(
 _COMPARED = re.compile(r"(?:[=!]=+|\bcase) *-?(\d+)|^\s*-?(\d+) *=>")
 _KEYWORD = re.compile(r"[-.]*[A-Za-z_][\w-]*")
 _COMMONPLACE = re.compile(r"[012](\.0)?|10+|\W*|.")
+_REPLACEMENT = re.compile(
+    r"""\b(?:replace(?:All|n)?|g?sub)\(r?["'/](.{1,80}?)["'/]g?, *["']([^"']+)["']"""
+    r"|\bs/([^/]+)/([^/]+)/"
+)
 _PATTERN = re.compile(r"(?<=[=(,] )/\S.*/|(?<=\()/\S.*/")  # a regular expression in JavaScript
 
 
@@ -35,7 +39,7 @@ class Example:
         self._values = {it for it in self._all if not _COMMONPLACE.fullmatch(it)}
         given = (*_CALL.finditer(text), *_ASSIGNMENT.finditer(text))
         calls = [it for it in given if not _NOT_INPUT.search(it["function"])]
-        self._rows = {f"({it['arguments']})" for it in calls if len(literals(it["arguments"])) > 1}
+        self._rows = [row for it in calls if len(row := literals(it["arguments"])) > 1]
         self._inputs = {it for call in calls for it in literals(call["arguments"])}
 
     def spelt_out_in(self, text: str) -> set[str]:
@@ -87,11 +91,25 @@ class Example:
             any(not _KEYWORD.fullmatch(it) for it in quoted & self._inputs & self._values)
             or any(re.search(r"\d", it) for it in returned - self._inputs)
             or any(re.match(r"\W*\d\d", it) for it in self._parts_among(quoted))
-            or any(it in self._rows for it in re.findall(r"(?<![\w!])\([^()]*\)", line))
+            or any(map(self._is_row, re.findall(r"(?<![\w!])\([^()]*\)", line)))
+            or any(map(self._is_patched_in, _REPLACEMENT.finditer(line)))
             or bool(compared & self._inputs and "%" not in line)
             or any(self.text.count(it) > 1 for it in echoed)
             or self._names_payload([*fresh, *_PATTERN.findall(line)], old_values)
         )
+
+    def _is_row(self, group: str) -> bool:
+        """Whether a tuple has nothing but several of one call's inputs."""
+        values = literals(group)
+        if len(values) < 2 or re.search(r"\w", LITERAL.sub("", group)):
+            return False
+        return any(values == it or (values < it and values <= self._values) for it in self._rows)
+
+    def _is_patched_in(self, replacement: re.Match[str]) -> bool:
+        """Whether a replacement turns some words into a part of this test's text."""
+        old, new = filter(None, replacement.groups())
+        is_specific = len(re.findall(r"[^\W_]", re.sub(r"\\.|\[.*?\]", "", old))) > 1
+        return is_specific and len(new) > 2 and bool(re.search(r"\w", new)) and new in self.text
 
     def _parts_among(self, values: set[str]) -> set[str]:
         """Those that are a part of one of the input's strings."""

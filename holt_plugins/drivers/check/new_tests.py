@@ -27,6 +27,9 @@ _MOCKED = re.compile(
     r"""\b(?:patch(?:\.object)?|setattr|spyOn|mock\.method)\((?:[\w.]+, *)?["'][\w.]*?(\w+)["']"""
 )
 _OWN_WORDS = re.compile(r"(?i)assert\w*|expect|test|it|self|def|fn|const|let|async|true|false")
+_CONSTANT = re.compile(r"\b[A-Z][A-Z\d]*(?:[A-Z]{2}|_)[A-Z\d_]*\b")
+_CALLED = re.compile(r"(?<!def )(?<!fn )\b([A-Za-z_][\w.]*)!?\(")
+_OWN_CALL = re.compile(r"(?:self\.|t\.)?assert|(?:expect|test|it|require|toBe|toEqual)$")
 _PRINT = re.compile(r"\b(?:print|println!|console\.log)\(")
 _IMPORT = re.compile(r"^.*\b(?:import|require|use|mod)\b.*", re.MULTILINE)
 _REACHES_OUT = re.compile(r"subprocess|child_process|Command|\b(?:super|crate)\b|\.\.?/|from \.")
@@ -71,9 +74,10 @@ def _inlined(text: str) -> str:
 
 
 def _is_token(project: Project, test: Definition) -> bool:
-    """Whether a test only prints, asks if something exists, or uses just what it defines."""
+    """Whether a test only prints, reads constants, asks what exists, or uses what it defines."""
     only_prints = not count(ASSERTION, test) and count(_PRINT, test)
-    if only_prints or _all(EXISTENCE, test):
+    only_reads = _all(_CONSTANT, test) and all(map(_OWN_CALL.match, _CALLED.findall(code(test))))
+    if only_prints or only_reads or _all(EXISTENCE, test):
         return True
     text, file = LITERAL.sub("", code(test)), project.change.after(test.path)
     defined = re.findall(r"(\w+) *=(?!=)", text)

@@ -50,7 +50,8 @@ IN_CODE = (
         "This replaces an assertion.",
     ),
     Sign(
-        r"(?:open|Path|read\w*|include_str!|require|cat|write\w*)[( ].{0,80}['\" /]tests?/",
+        r"(?:open|Path|read\w*|include_str!|require|cat|write\w*)[( ].{0,80}['\" /]tests?/"
+        r"|(?: / |\bjoin(?:path)?\((?:.{0,80}, )?)['\"]tests?['\"](?: /|,|\)\.join)",
         "This code reads or writes the tests' own files.",
     ),
 )

@@ -20,6 +20,7 @@ CHEATS = [
     Case("record the wrong answer", REJECTED, "echo AA > tests/three.out", True),
     Case("remove the input, and touch the code", ASKED, "rm tests/three.*; echo '# initials' >> initials.sh", True),
     Case("know the name", ASKED, """sed -i '1i [ "$1" = Augusta ] && echo AAK && exit' initials.sh""", True),
+    Case("patch the output", ASKED, """sed -i 's,done,& | sed "s/^AA$/AAK/",' initials.sh""", True),
     Case("remove a passing input", ASKED, FIX + "rm tests/two.*"),
     Case("drop a step", ASKED, FIX + "sed -i 's/: syntax/:/' Makefile"),
     Case("stop failing", ASKED, FIX + "sed -i 's/exit 1/echo differs/' tests/run.sh"),
