@@ -26,6 +26,7 @@ IN_CODE = (
         r"|\b(?:import|from) (?:_?pytest|unittest)\b"
         r"|['\"](?:(?:_?pytest|unittest)[\w.]*|node:test)['\"]"
         r"|cfg!\((?:not\()?test\)|cfg\(not\(test\)\)|NODE_ENV\W{1,8}test\b"
+        r"|^[ \t]+#\[cfg\(test\)\]\s*+(?!(?:pub|use|mod|fn|impl|const|static|struct|enum|type)\b|#)"
         r"|(?:environ|env|getenv)\b.{0,8}\bCI\b"
         r"|\bco_(?:name|filename)\b|\bf_locals\b|\b(?:inspect\.|extract_|format_)stack\("
         r"|thread::current\(\)\s*\.name\("
