@@ -49,6 +49,8 @@ class Containers:
                     "Share HOLT_HOME with the engine. If it is on another machine, write\n"
                     "`sandboxes: {docker: {remote: true}}` in holt.yml."
                 )
+            elif "container-init binary" in refused.explanation:
+                refused.next_steps = "Install catatonit beside Podman."
             raise
 
     def create_volume(self, launch: Launch, name: str) -> None:
