@@ -20,7 +20,7 @@ QUIET_FETCH = (
     "--no-recurse-submodules",
 )
 FALLBACK_IDENTITY = ("Holt", "holt@localhost")
-_REPEATS = 2
+_REPEATS = 6  # for three kills, since each takes one more run to find the lock that it left
 # Set when holt is run from a git hook; they would point git at another repository.
 _LOCATING_VARIABLES = (
     "GIT_DIR",
@@ -76,9 +76,10 @@ class Git:
             done = self._run_once(args, stdin, stdout)
         if check and done.returncode:
             verb = next(word for word in map(str, args) if word[0] != "-" and "=" not in word)
+            killed = f"It was ended by signal {-done.returncode}." * (done.returncode < 0)
             raise GitError(
                 f"git {verb} failed",
-                tail(done.stderr, 2000).strip(),
+                tail(done.stderr, 2000).strip() or killed,
                 f"Remove the cause that git names in {self.cwd}, then try again.",
             )
         return done
