@@ -1,4 +1,4 @@
-"""Tells from a failed command's output whether holt.yml, the sandbox or the project is at fault."""
+"""Tells from a failed command's output where the fault lies."""
 
 import os
 import re
@@ -12,11 +12,12 @@ from holt.config.model import Agent
 from holt.jobs.sandbox import Capabilities
 from holt.workspace.repository import Workspace
 
-CONFIG, SANDBOX, PROJECT = "holt.yml", "sandbox", "project"
+CONFIG, SANDBOX, PROJECT, NETWORK = "holt.yml", "sandbox", "project", "network"
 _WHO = {
     CONFIG: "holt.yml is at fault (if `init` wrote it, Holt guessed wrong)",
     SANDBOX: "The sandbox is at fault",
     PROJECT: "The project is at fault",
+    NETWORK: "The network is at fault",
 }
 _MOST_CLUES = 200
 _NO_PROGRAM = re.compile(
@@ -67,7 +68,7 @@ class Failure:
 
     def fault(self) -> Fault:
         """The first fault that the output has a sign of. With none, the command's verdict holds."""
-        for fault in (*self._of_sandbox(), *self._of_config()):
+        for fault in (*self._of_sandbox(), *self._of_network(), *self._of_config()):
             return fault
         if self.in_setup and not _BROKEN_SOURCE.search(self.output):
             fix = f"Make `setup` do what a newcomer would in a fresh clone.\n{_UNSURE}"
@@ -104,6 +105,11 @@ class Failure:
         if _READ_ONLY.search(self.output):
             fix = "Have the command write to the checkout, HOME or /tmp."
             yield Fault(SANDBOX, "the system's folders and `mounts` are read-only in it", fix)
+
+    def _of_network(self) -> Iterator[Fault]:
+        if self.in_setup and _OFFLINE.search(self.output):  # no rule of Holt's binds it on HEAD
+            fix = f"Check the host's name, and your connection, VPN or proxy.\n{_UNSURE}"
+            yield Fault(NETWORK, "`setup` cannot reach a host that it needs", fix)
 
     def _of_config(self) -> Iterator[Fault]:
         git = self.workspace._git

@@ -43,6 +43,12 @@ class Faults(HoltTest):
         self.team({"Tests": check("true")}, {"a.c": "junk"}, setup="cc -c a.c")
         self.assertEqual(self.findings()["setup in bwrap"]["fault"], "project")
 
+    def test_a_host_that_setup_cannot_find_is_not_blamed_on_holt_yml(self):
+        lookup = 'import socket; socket.getaddrinfo("index", 443, flags=socket.AI_NUMERICHOST)'
+        self.team({"Tests": check("true")}, setup=f"/usr/bin/python3 -c '{lookup}'")
+        for flags in ([], ["--unconfined"]):
+            self.assertEqual(self.findings(*flags)["setup in bwrap"]["fault"], "network")
+
     def test_apparmor_is_named_with_its_cure(self):
         refusal = "#!/bin/sh\necho 'bwrap: setting up uid map: Permission denied' >&2; exit 1"
         self.project.write({"../bin/bwrap": refusal})
