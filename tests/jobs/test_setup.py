@@ -40,6 +40,15 @@ class ExactTrees(SetupTest):
         feedback = self.rejected(check("true"), start=broken, setup="make")
         self.assertIn("setup exited with status 2 on this commit", feedback)
 
+    def test_an_active_virtualenv_is_blamed_only_when_setup_fails_on_the_base(self):
+        self.project.write({"../active/pyvenv.cfg": "", "../active/bin/grep": "#!/bin/sh\n"})
+        broken = self.work("echo broken > src", MAKE)
+        self.env["PATH"] = f"{self.scratch}/active/bin:{self.env['PATH']}"
+        feedback = self.rejected(check("true"), start=broken, setup="grep 1 src")
+        self.assertIn("setup exited with status 1 on this commit", feedback)
+        on_base = self.run_job(check("true"), start=self.base, setup="grep 2 src")
+        self.assertIn("grep is installed where the sandbox cannot see it", on_base.outcome.summary)
+
     def test_a_later_base_gets_its_own_build(self):
         self.approve(check("grep 1 out"), MAKE, setup="make")
         self.approve(check("grep 3 out"), {"src": "3\n"}, setup="make")

@@ -81,7 +81,8 @@ class Builder:
 
         It gets no login: the proxy adds those to its downloads.
         """
-        self._context.log.progress("running setup on this tree")
+        tree = "the base" if self._is_on_base() else "this tree"
+        self._context.log.progress(f"running setup on {tree}")
         can_lend = not self._trusts_work and self._can_forward()
         logins = Logins(self._settings.logins() if can_lend else ())
         try:
@@ -137,6 +138,10 @@ class Builder:
             path.write_bytes(self._settings.authorities() + logins.authority.pem)
             yield path
 
+    def _is_on_base(self) -> bool:
+        checkout = self._context.checkout
+        return checkout.start == checkout.view.own
+
     def _can_forward(self) -> bool:
         asked = getattr(self._context.sandbox, "can_forward", None)
         return not asked or bool(asked(self._context.job.agent))
@@ -180,10 +185,12 @@ class Builder:
         done = self._context.run(launch, _LIMITS)
         if not done.problem:
             return
-        # The sandbox may have run the system's program in place of the user's own.
-        hint = self._context.sandbox.explain_missing(programs_of(launch.argv), launch.toolchains)
-        if hint and not done.hint:
-            done = dataclasses.replace(done, problem=f"{done.problem}. {hint}")
+        # The sandbox may have run the system's program in place of the user's own. On an
+        # agent's tree, the change is the likelier cause.
+        if self._is_on_base() and not done.hint:
+            programs = programs_of(launch.argv)
+            if hint := self._context.sandbox.explain_missing(programs, launch.toolchains):
+                done = dataclasses.replace(done, problem=f"{done.problem}. Perhaps {hint}")
         raise SetupFailed(done, step)
 
 
