@@ -27,9 +27,9 @@ class Discard:
 
 
 def ended(service: Service) -> list[str]:
-    """The IDs of the goals that have ended and are not discarded."""
+    """The IDs of the goals that have ended, and have neither landed nor been discarded."""
     goals = (it for it in service.board.workflows() if not it.parent_id)
-    return [it.id for it in goals if not it.is_open and it.phase != "discarded"]
+    return [it.id for it in goals if not it.is_open and it.phase not in ("landed", "discarded")]
 
 
 def prepare(service: Service, prefixes: Sequence[str]) -> list[Discard]:

@@ -111,7 +111,7 @@ class Discard(_Several):
     """Remove workflows' branches and refs from your repository. Their record stays."""
 
     examples = ("holt discard 3f2a9c1e", "holt discard --all --yes")
-    all_means = "all that have ended"
+    all_means = "all that have ended, but not landed"
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         super().add_arguments(parser)

@@ -3,7 +3,7 @@
 from holt.blackboard.messages import JobFinished
 from holt.blackboard.records import ORCHESTRATOR, TASK_CONTEXT
 from holt.blackboard.state import ATTACHMENT, JobKind, JobRecord, LandingStage, WorkflowState
-from holt.orchestrator.rules import claims
+from holt.orchestrator.rules import claims, phases
 from holt.orchestrator.rules.turn import Turn
 
 HOLD = "after"
@@ -43,13 +43,7 @@ def on_combined(turn: Turn, job: JobRecord, message: JobFinished) -> None:
 def unlanded(turn: Turn) -> list[WorkflowState]:
     """The workflows whose results this one holds, and which are not on its target yet."""
     earlier = (turn.world.turn(each).state for each in turn.state.after if not turn.parent)
-    return [it for it in earlier if it.workflow.commit and not _has_landed(it)]
-
-
-def _has_landed(state: WorkflowState) -> bool:
-    """Its phase would not do, since `discarded` takes the place of `landed`."""
-    is_landed = state.landing is not None and state.landing.stage is LandingStage.LANDED
-    return is_landed and state.workflow.state == "succeeded"
+    return [it for it in earlier if it.workflow.commit and not phases.has_landed(it)]
 
 
 def _result_of(state: WorkflowState) -> str:

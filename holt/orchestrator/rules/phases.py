@@ -28,12 +28,19 @@ def update(turn: Turn) -> None:
         turn.emit("workflow_resumed", workflow_id=workflow.id)
 
 
+def has_landed(state: WorkflowState) -> bool:
+    is_landed = state.landing is not None and state.landing.stage is LandingStage.LANDED
+    return is_landed and state.workflow.state == "succeeded"
+
+
 def _phase_of(state: WorkflowState) -> str:
     workflow, landing = state.workflow, state.landing
+    if has_landed(state):
+        return "landed"
     if state.is_discarded:
         return "discarded"
     if workflow.state == "succeeded":
-        return "landed" if landing and landing.stage is LandingStage.LANDED else "done"
+        return "done"
     if not workflow.is_open:
         return workflow.state
     if state.is_blocked:

@@ -58,6 +58,14 @@ class Inbox(LandTest):
         self.holt("apply", "last")
         self.assertTrue((self.root / "c").exists())
 
+    def test_what_has_landed_is_never_shown_as_discarded(self):
+        self.begin()
+        landed, _ = (self.forage(f"touch {name}")["workflow_id"] for name in "ab")
+        self.holt("land", landed)
+        self.assertEqual([it["goal"] for it in self.json("discard", "--all", "--yes")], ["touch b"])
+        self.holt("discard", landed)
+        self.assertEqual([it["phase"] for it in self.json("status")], ["discarded", "landed"])
+
     def test_running_jobs_are_bounded_and_finish_before_more_start(self):
         wait, release, mounts = self.gate()
         gates = {f"Gate{it}": check("true") for it in range(4)}
