@@ -23,8 +23,8 @@ def find_program(name: str, root: Path) -> Path | None:
 
 def mounts(programs: Sequence[str], root: Path) -> list[str]:
     found = filter(None, (find_program(name, root) for name in programs))
-    folders = (folder for program in found for folder in _toolchain_of(program))
-    return [with_tilde(folder) for folder in dict.fromkeys(folders)]
+    folders = dict.fromkeys(folder for program in found for folder in _toolchain_of(program))
+    return [with_tilde(it) for it in folders if folders.keys().isdisjoint(it.parents)]
 
 
 def _toolchain_of(program: Path) -> list[Path]:

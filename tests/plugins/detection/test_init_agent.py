@@ -116,6 +116,11 @@ class InitAgent(HoltTest):
         self.assertEqual(config.mounts, ["~/.pyenv"])
         self.assertEqual(config.setup[-1], "python3 -m venv .venv\n.venv/bin/pip install pytest")
 
+    def test_it_names_no_mount_that_is_inside_another(self):
+        self.project.write({"go.mod": "module a\n", "a_test.go": "", "../tools/go/bin/go": ""})
+        self.put_on_path("tools/bin/go", f"#!{self.scratch}/tools/go/bin/go\n")
+        self.assertEqual(self.init().mounts, [f"{self.scratch}/tools"])
+
     def test_it_never_mounts_cargos_credentials(self):
         self.project.write(
             {"Cargo.toml": "", "../home/.cargo/bin/rustup": "", "../home/.rustup/x": ""}
