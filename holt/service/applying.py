@@ -31,7 +31,12 @@ def apply(service: Service, prefix: str) -> Applied:
     commit = result_of(state)
     recalling.result(service, state)
     workspace, workflow = service.project._worktree_holding(service.folder), state.workflow
-    if workflow.state != "succeeded":
+    if workflow.state != "succeeded" and state.group and not state.group.is_contest:
+        service.warn(
+            f"the graph is {workflow.state}, so this is its branch so far. "
+            "Tasks may be missing, and so may the approvals of the whole."
+        )
+    elif workflow.state != "succeeded":
         service.warn(f"its revision is {workflow.state}, so this is the result from before that.")
     with sole_use(workspace, service.say):
         action = apply_result(workspace, state)

@@ -106,6 +106,12 @@ class Graphs(LandTest):
         done = self.json("resume", "last", "--wait")
         self.assertEqual(self.git("diff", "--name-only", "main", done["branch"]), "a\nb\nc")
 
+    def test_the_finished_tasks_of_a_failed_graph_can_be_applied_with_a_warning(self):
+        self.begin()
+        self.forage("all", *self.tasks(a=("false",), b=("touch b",)), state="failed")
+        self.assertIn("Tasks may be missing", self.holt("apply", "last").stderr)
+        self.assertTrue((self.root / "b").exists())
+
     def test_a_task_can_be_waived_and_revised_and_so_can_the_whole(self):
         self.begin({"Odd": check("test ! -e a || test -e b")})
         graph = self.tasks(a=("touch a #rework: true",), b=("touch b #rework: echo more >b", "a"))
