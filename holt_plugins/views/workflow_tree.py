@@ -155,12 +155,14 @@ class _Drawing:
         for node in state.nodes.values():
             if node.id != state.workflow.id:
                 self._add_node(node)
+        failures = {it.summary for it in state.nodes.values() if it.structural_type == "Failure"}
         for job in state.jobs.values():
             is_routine = not job.kind.is_work and job.state in (JobState.DONE, JobState.CANCELLED)
+            is_told = job.state is JobState.FAILED and job.reason in failures
             has_asked = (
                 job.question_id and job.state is not JobState.WAITING
             )  # its Question stands for it
-            if not (job.result_id in state.nodes or is_routine or has_asked):
+            if not (job.result_id in state.nodes or is_routine or is_told or has_asked):
                 mark = {"failed": "✗", "cancelled": "✗", "done": "•"}.get(job.state, "⏳")
                 why = f": {first_line(job.reason, 200)}" if job.reason else ""
                 self._add(job.target_id, f"{mark} {_open_job(job)}{why}")

@@ -137,6 +137,14 @@ class Landing(LandTest):
         self.assertEqual(self.git("diff", "--name-only", self.base, "release"), "a")
         self.assertEqual(self.git("rev-parse", "main"), head)
 
+    def test_a_renamed_target_fails_once_and_can_be_named_anew(self):
+        self.begin()
+        self.result("touch a")
+        self.git("branch", "--move", "trunk")
+        self.assertIn("deleted or renamed", self.land("last", status=1)[0]["reason"])
+        self.land("last", "--onto", "trunk")
+        self.assertEqual(self.holt("status", "last").stdout.count("deleted or renamed"), 1)
+
     def test_what_has_no_result_is_refused_and_the_rest_lands(self):
         self.begin()
         broken = self.forage("exit 1", state="failed")["workflow_id"]
