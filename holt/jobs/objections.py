@@ -17,12 +17,32 @@ def to(job: Job, store: Store, commit: str, redacted: Mapping[str, Sequence[str]
 
     `redacted` names the secrets that were taken out of each path.
     """
-    if commit == job.base or not (job.config.protect or redacted or job.conflicts):
+    if commit == job.base == job.start:
         return ""
     leaks = _leaks(store.changed_paths(job.base, commit), redacted) if redacted else ""
     protected = _protected(protected_paths(store, job.base, commit, job.config.protect))
-    reasons = (leaks, protected, _markers(job, store, commit))
+    reasons = (_undone(job, store, commit), leaks, protected, _markers(job, store, commit))
     return "\n\n".join(reason for reason in reasons if reason)
+
+
+def _undone(job: Job, store: Store, commit: str) -> str:
+    """Object to work on an older commit: delivering its tree would undo what came since.
+
+    A rework may begin again from the base, and a later writer may amend an earlier one's commit.
+    """
+    began = job.base if job.task.feedback else job.start
+    if not (began and commit) or began == commit or store.is_ancestor(began, commit):
+        return ""
+    merged, conflicts = store.merge_trees(commit, began)
+    differing = set(store.changed_paths(commit, merged))
+    undone = differing.union(conflicts) if began == job.base else differing.difference(conflicts)
+    if not undone:
+        return ""
+    return (
+        f"The work is on an older commit, and would undo changes to: {_listed(sorted(undone))}\n"
+        f"Bring them back with `git merge {began[:12]}`. If the goal is to undo them, keep your "
+        f"files with `git reset --soft {began[:12]}`, and commit."
+    )
 
 
 def _leaks(changed: Sequence[str], redacted: Mapping[str, Sequence[str]]) -> str:

@@ -196,6 +196,8 @@ class Store:
         return self.git.maybe("rev-parse", "--quiet", "--verify", ref) or ""
 
     def is_ancestor(self, older: str, newer: str) -> bool:
+        if older and (delta := self._delta_of(newer)) and delta.parent == older:
+            return True
         return self.git.maybe("merge-base", "--is-ancestor", older, newer) is not None
 
     def changed_paths(self, old: str, new: str) -> list[str]:

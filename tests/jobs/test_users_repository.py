@@ -1,5 +1,6 @@
 """A checkout is the user's repository as they know it, and nothing that an agent did vanishes."""
 
+import re
 import shutil
 
 from tests.jobs.base import JobTest
@@ -152,6 +153,31 @@ class NothingVanishes(JobTest):
         )
         result = self.succeed(writer(f"{script}; git switch -q work; git merge -q b; touch y"))
         self.assertEqual((len(result.refs), warnings(result)), (1, ""))
+
+    def test_work_on_an_older_commit_is_sent_back_until_it_holds_the_base(self):
+        self.git("tag", "old", self.project.commit({"kept": "1\n"}))
+        self.project.commit({"kept": "2\n", "feature": "new\n"})
+        for script in ("git reset -q --hard old; echo 3 > kept", "git switch -qc fix old"):
+            result = self.succeed(writer(f"{script}; touch x"), protect=[])
+            self.assertIn(
+                "would undo changes to: README, feature, holt.yml, kept\n", result.objection
+            )
+        merge, reset = re.findall("`(.+?)`", result.objection)
+        for advice, changed in ((merge, "x y"), (reset, "README feature holt.yml kept x y")):
+            mended = self.succeed(writer(f"{advice} >&2; touch y"), start=result.commit, protect=[])
+            self.assertEqual((self.changed(mended), mended.objection), (changed.split(), ""))
+
+    def test_a_later_writer_may_amend_an_earlier_ones_work_but_not_drop_it(self):
+        first = self.succeed(writer("echo 1 > first")).commit
+        amending = writer("echo 2 > first; git commit -qa --amend -m mine", then=LEAVE)
+        self.assertEqual(self.succeed(amending, start=first).objection, "")
+        dropped = self.succeed(writer("git reset -q --hard HEAD~; touch x"), start=first)
+        self.assertIn("would undo changes to: first\n", dropped.objection)
+
+    def test_amending_the_base_undoes_nothing(self):
+        script = "touch x; git add x; git commit -q --amend -m mine"
+        result = self.succeed(writer(script, then=LEAVE), {"feature": "new\n"})
+        self.assertEqual((self.changed(result), result.objection), (["x"], ""))
 
     def test_an_unfinished_operation_is_sent_back_with_both_sides_kept(self):
         sides = """git switch -qc b; echo theirs > README; git commit -qam a; git switch -q work

@@ -83,6 +83,14 @@ class Landing(LandTest):
         self.assertEqual(len(self.jobs("last", "Coder")), 3)
         self.assert_all_gated(moved)
 
+    def test_a_writer_cannot_dodge_a_conflict_by_going_back_to_its_old_base(self):
+        self.begin(orchestrator={"max_review_iterations": 2})
+        self.result(f"echo mine >words #rework: git reset --hard {self.base}; date +%N >words")
+        moved = self.project.commit({"words": "theirs\n", "landed-meanwhile": "x\n"})
+        self.assertEqual(self.land("last", status=1)[0]["status"], "failed")
+        self.assertIn("would undo changes to: landed-meanwhile", self.holt("status", "last").stdout)
+        self.assertEqual(self.git("rev-parse", "main"), moved)
+
     def test_one_that_cannot_land_holds_nobody_up(self):
         self.begin(orchestrator={"max_review_iterations": 1})
         ids = [self.result(f"echo {name} >words #rework: date +%N >>x") for name in "ab"]
