@@ -33,6 +33,8 @@ def _undone(job: Job, store: Store, commit: str) -> str:
     began = job.base if job.task.feedback else job.start
     if not (began and commit) or began == commit or store.is_ancestor(began, commit):
         return ""
+    if store.git.maybe("merge-base", began, commit) is None:  # as after `git init`
+        return ""
     merged, conflicts = store.merge_trees(commit, began)
     differing = set(store.changed_paths(commit, merged))
     undone = differing.union(conflicts) if began == job.base else differing.difference(conflicts)

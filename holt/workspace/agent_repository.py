@@ -88,9 +88,9 @@ def patterns_for(paths: Sequence[str]) -> bytes:
     return os.fsencode("".join(f"/{path}\n" for path in escaped))
 
 
-def read_head(git_dir: Path) -> str:
+def read_head(git_dir: Path, file: str = "HEAD") -> str:
     """The commit ID that HEAD names, or '' if it names none."""
-    text = read_file(git_dir, "HEAD")
+    text = read_file(git_dir, file)
     if text.startswith("ref: refs/"):
         ref = text.removeprefix("ref: ")
         packed = re.search(rf"^(\w+) {re.escape(ref)}$", read_file(git_dir, "packed-refs"), re.M)

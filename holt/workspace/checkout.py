@@ -167,12 +167,20 @@ class Checkout:
         git = self.git.with_env(GIT_INDEX_FILE=git_dir / "index")
         if head:
             git("read-tree", "--reset", head)
+            self._stage_ignored(git)
         if laid.large_files:  # the agent's git has no LFS filter, and would call them all modified
             mark = ("update-index", "--assume-unchanged", "-z", "--stdin")
             # An uncommitted file is in no index.
             git.run(*mark, stdin=as_input(laid.large_files), check=not head)
         laid.stamp = stamp_of(self.tree) if is_plain else ""
         self._remember(laid)
+
+    def _stage_ignored(self, theirs: Git) -> None:
+        """Stage the laid files that ignore rules would otherwise hide from the agent's git."""
+        if entries := self.git.paths("ls-files", "-zci", "--stage", "--exclude-standard"):
+            known = set(theirs.paths("ls-files", "-z"))
+            new = [entry for entry in entries if entry.partition("\t")[2] not in known]
+            theirs("update-index", "-z", "--index-info", stdin=as_input(new))
 
     def _is_untouched(self, laid: Laid) -> bool:
         return bool(laid.stamp) and laid.stamp == stamp_of(self.tree)

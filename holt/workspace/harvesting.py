@@ -5,8 +5,8 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from holt.files import is_plain_path
-from holt.workspace import agent_repository, side_work, submodules
+from holt.files import is_plain_path, remove
+from holt.workspace import agent_repository, side_work, submodules, worktrees
 from holt.workspace.checkout import Checkout
 from holt.workspace.fidelity import some
 from holt.workspace.small_commits import Change, Delta
@@ -58,8 +58,10 @@ class _Harvester:
         store, found, git_dir = self._store, self._found, self._checkout.tree / ".git"
         agent_repository.take_objects(git_dir, store)
         head = agent_repository.read_head(git_dir)
-        if head != self._start and not store.find_commit(head, self._start):
-            head = self._start
+        if head == self._start or store.find_commit(head, self._start):
+            tracked = self._staging.agents_index(git_dir, head)
+        else:
+            head, tracked = self._start, None
         known = dict.fromkeys([self._start, head, *self._checkout.view.refs.values()])
         found.side_work = side_work.find(git_dir, store, known)
         if operation := side_work.unfinished(git_dir):
@@ -69,7 +71,8 @@ class _Harvester:
                 "stood. Resolve any conflict markers, and bring in what is missing"
                 + (f" from commit {other}." if other else ".")
             )
-        tree = self._stage(head, self._staging.left_out(git_dir))
+        repositories = self._disarm(identity)
+        tree = self._stage(head, tracked, repositories)
         tree, parent = self._correct(tree, head)
         if tree == store.tree_of(parent):
             found.commit = parent
@@ -92,16 +95,33 @@ class _Harvester:
                     "since they belong to another repository."
                 )
 
-    def _stage(self, head: str, left_out: Sequence[str]) -> str:
+    def _disarm(self, identity: Mapping[str, str]) -> list[str]:
+        """Leave only the work in the tree. Return the folders that were repositories."""
+        tree, store = self._checkout.tree, self._store
+        heads = worktrees.heads_of(tree / ".git")
+        self._checkout.take_back_lent()
+        repositories, has_attributes = disarm(tree)
+        self._has_attributes |= has_attributes
+        for number, path in enumerate(sorted(repositories, reverse=True), 1):
+            if (head := heads.get(repositories[path].rpartition("/worktrees/")[2])) is not None:
+                head = store.find_commit(head, self._start) or self._start
+                if commit := worktrees.commit_edits(tree / path, head, store, identity):
+                    self._found.side_work[f"worktree-edits-{number}"] = commit
+                remove(tree / path)
+        return sorted(repositories)
+
+    def _stage(
+        self, head: str, tracked: Mapping[str, bool] | None, repositories: Sequence[str]
+    ) -> str:
         checkout, staging, found = self._checkout, self._staging, self._found
-        checkout.take_back_lent()
-        repositories, has_attributes = disarm(checkout.tree)
-        self._has_attributes |= has_attributes or head != self._start
+        self._has_attributes |= head != self._start
         if head != self._start:
-            # Its index decides which ignored files are tracked, so begin from its last commit.
             staging.git("read-tree", "--reset", head)
             if staging.open_repositories(head):
                 found.replaced = head
+        if tracked is not None:
+            staging.track_as(tracked)
+        left_out = [path for path, omitted in (tracked or {}).items() if omitted]
         if left_out or self._laid.is_sparse:
             staging.skip_absent(left_out)
         if checkout.large_files.in_use() or checkout.large_files.is_installed:

@@ -53,17 +53,34 @@ class Staging:
             store.path, store.object_format, self._parent, self._start, indexes
         )
 
-    def left_out(self, git_dir: Path) -> list[str]:
-        """The paths that are absent only because the agent's checkout is sparse."""
-        if not read_file(git_dir, "info/sparse-checkout"):
-            return []
+    def agents_index(self, git_dir: Path, head: str) -> dict[str, bool] | None:
+        """The paths that the agent's git tracks, each with whether its sparse checkout omits it.
+
+        None if that index cannot be read, or has nothing to add.
+        """
+        theirs = self._scratch / "theirs"
         if not (index := open_file(git_dir, "index")):
-            return []
-        with index, open(self._scratch / "theirs", "wb") as copy:
+            return None
+        with index, open(theirs, "wb") as copy:
             shutil.copyfileobj(index, copy)
-        theirs = self._store.git.with_env(GIT_INDEX_FILE=self._scratch / "theirs")
-        listed = (theirs.maybe("ls-files", "-tz") or "").split("\0")
-        return [entry[2:] for entry in listed if entry.startswith("S ")]
+        if head == self._parent and filecmp.cmp(theirs, self._scratch / "before", shallow=False):
+            return None
+        listed = self._store.git.with_env(GIT_INDEX_FILE=theirs).maybe("ls-files", "-tz")
+        if listed is None:
+            return None
+        is_sparse = bool(read_file(git_dir, "info/sparse-checkout"))
+        return {it[2:]: is_sparse and it.startswith("S ") for it in listed.split("\0") if it}
+
+    def track_as(self, theirs: Mapping[str, bool]) -> None:
+        """Follow `git add --force` and `git rm --cached`, which decide about ignored files."""
+        ours = set(self.git.paths("ls-files", "-z"))
+        if dropped := ours - theirs.keys():
+            dropped &= set(self.git.paths("ls-files", "-zci", "--exclude-standard"))
+            self.git("update-index", "--force-remove", "-z", "--stdin", stdin=as_input(dropped))
+        if added := [path for path, omitted in theirs.items() if not (omitted or path in ours)]:
+            # Any ID will do: with no times recorded, `git add` reads each file.
+            entries = [f"100644 {self._start}\t{path}" for path in added]
+            self.git("update-index", "-z", "--index-info", stdin=as_input(entries))
 
     def skip_absent(self, paths: Collection[str]) -> None:
         """Take the absence of these paths for no deletion, and look at those that are there."""

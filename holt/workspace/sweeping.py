@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from holt.files import remove
+from holt.workspace.agent_repository import read_file
 from holt.workspace.index import INODE, Entry
 
 
 class Disarmed(NamedTuple):
-    repositories: list[str]  # the folders, below the top, that had a `.git`
+    repositories: dict[str, str]  # the folders below the top that had a `.git`, and its text
     has_attributes: bool  # whether any folder has a .gitattributes, even an ignored one
 
 
@@ -20,7 +21,7 @@ def disarm(tree: Path) -> Disarmed:
 
     git would enter a `.git` and obey its configuration.
     """
-    folders, repositories, has_attributes = [str(tree)], set(), False
+    folders, repositories, has_attributes = [str(tree)], {}, False
     usual = _usual_mode(tree)
     while folders:
         folder = folders.pop()
@@ -31,14 +32,14 @@ def disarm(tree: Path) -> Disarmed:
                 name = entry.name.casefold() if entry.name[0] == "." else ""
                 has_attributes |= name == ".gitattributes"
                 if name == ".git":
+                    repositories[os.path.relpath(folder, tree)] = read_file(Path(folder), ".git")
                     remove(Path(entry.path))
-                    repositories.add(folder)
                 elif entry.is_dir(follow_symlinks=False):
                     folders.append(entry.path)
                 elif not (entry.is_file(follow_symlinks=False) or entry.is_symlink()):
                     os.unlink(entry.path)
-    inner = (os.path.relpath(folder, tree) for folder in repositories - {str(tree)})
-    return Disarmed(sorted(inner), has_attributes)
+    repositories.pop(".", None)
+    return Disarmed(repositories, has_attributes)
 
 
 def sweep(tree: Path, entries: Mapping[bytes, Entry], laid_ns: int) -> list[bytes]:

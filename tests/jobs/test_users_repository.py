@@ -174,6 +174,31 @@ class NothingVanishes(JobTest):
         dropped = self.succeed(writer("git reset -q --hard HEAD~; touch x"), start=first)
         self.assertIn("would undo changes to: first\n", dropped.objection)
 
+    def test_a_repository_that_was_begun_again_undoes_nothing(self):
+        script = "echo 2 > README; rm -rf .git; git init -q; git add -A; git commit -qm a"
+        result = self.succeed(writer(script, then=LEAVE))
+        self.assertEqual((self.changed(result), result.objection), (["README"], ""))
+
+    def test_the_agents_index_decides_which_ignored_files_are_tracked(self):
+        self.project.commit({"lib/built": "1", "lib/kept": "1"})
+        script = (
+            "echo new | tee lib/:new > lib/junk; git add -f lib/:new; git rm -q --cached lib/built"
+        )
+        for first in (":", "git commit -q --allow-empty -m a"):
+            agent = writer(f"{first}; {script}", then=emit("Note"))
+            result = self.succeed(agent, {".gitignore": "lib/\n"})
+            self.assertEqual(self.changed(result), ["lib/:new", "lib/built"])
+            self.assertEqual(self.stored(result, "lib/:new"), "new")
+
+    def test_a_worktree_in_the_checkout_is_side_work(self):
+        script = """git worktree add -q trees/a -b a; git worktree add -q trees/clean
+            echo one >> trees/a/README; git -C trees/a commit -qam a; echo two > trees/a/new"""
+        for then in ({}, {"then": emit("Note")}):
+            result = self.succeed(writer(f"{script}; touch x", **then))
+            self.assertEqual(self.changed(result), ["x"])
+            self.assertEqual([len(self.kept(result, it)) for it in ("one", "two")], [2, 1])
+            self.assertIn(*self.kept(result, "two"), warnings(result))
+
     def test_amending_the_base_undoes_nothing(self):
         script = "touch x; git add x; git commit -q --amend -m mine"
         result = self.succeed(writer(script, then=LEAVE), {"feature": "new\n"})

@@ -68,6 +68,16 @@ class Workflows(HoltTest):
         result = self.forage()
         self.assertEqual([self.show(result, it) for it in ("x", "product")], ["good", "made"])
 
+    def test_a_rework_keeps_an_ignored_file_that_was_staged_by_force(self):
+        first = "git commit -q --allow-empty -m a; echo made > a.log; git add -f a.log"
+        again = "touch x; git add x; git commit -qm b x"
+        coder = writer(
+            f"""case $input in *'"type":"Review"'*) {again};; *) {first};; esac""",
+            then=emit("CodeCommit", "$(git rev-parse HEAD)"),
+        )
+        self.up({"Coder": coder, "Tests": check("test -e x")}, {".gitignore": "*.log\n"})
+        self.assertEqual(self.show(self.forage(), "a.log"), "made")
+
     def test_parallel_work_is_merged_or_else_both_sides_are_kept(self):
         text = "case $input in *clash*) file=same;; *) file=$HOLT_AGENT_NAME;; esac; echo $HOLT_AGENT_NAME > $file"
         agents = {name: writer(text, {"GoalDefined": "claim"}) for name in "AB"}

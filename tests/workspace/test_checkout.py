@@ -33,6 +33,7 @@ OPERATIONS = [
     "echo '* text eol=crlf' > .gitattributes",
     "mkdir -p {p}; cd {p} && git init -q && echo {n} > in && git add in && " + COMMIT,
     "git add -A",
+    "git add -f {p}",
     "git add -Af; " + COMMIT,
     "git add -Af; " + COMMIT,
     "git rm -rq --cached {p}",
