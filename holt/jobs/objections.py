@@ -9,6 +9,7 @@ from holt.workspace.store import Store
 
 _MOST_LISTED = 50
 _MARKER = re.compile(rb"^(?:[<>|]{7}(?=\s|$)|={7}(?=\r?$))", re.MULTILINE)
+_SET_ASIDE = re.compile(r"~[0-9a-f]{40,64}$")
 _PROSE = (".md", ".rst", ".adoc")
 
 
@@ -21,7 +22,8 @@ def to(job: Job, store: Store, commit: str, redacted: Mapping[str, Sequence[str]
         return ""
     leaks = _leaks(store.changed_paths(job.base, commit), redacted) if redacted else ""
     protected = _protected(protected_paths(store, job.base, commit, job.config.protect))
-    reasons = (_undone(job, store, commit), leaks, protected, _markers(job, store, commit))
+    unresolved = (_markers(job, store, commit), _set_aside(job, store, commit))
+    reasons = (_undone(job, store, commit), leaks, protected, *unresolved)
     return "\n\n".join(reason for reason in reasons if reason)
 
 
@@ -90,6 +92,18 @@ def _markers(job: Job, store: Store, commit: str) -> str:
     return (
         f"The change still has conflict markers: {_listed(left)}\n"
         "Resolve each conflict, and remove its lines of <<<<<<<, ======= and >>>>>>>."
+    )
+
+
+def _set_aside(job: Job, store: Store, commit: str) -> str:
+    """Object to a file under the name that git gave it when another took its place."""
+    moved = filter(_SET_ASIDE.search, job.conflicts)
+    left = [path for path in moved if store.resolve(f"{store.tree_of(commit)}:{path}")]
+    if not left:
+        return ""
+    return (
+        f"The change still has files that a conflict moved aside: {_listed(left)}\n"
+        "Give each a proper name, or remove it."
     )
 
 

@@ -4,6 +4,7 @@ Both are safe to repeat.
 """
 
 import logging
+from collections.abc import Sequence
 from typing import Any
 
 from holt.blackboard.client import Blackboard
@@ -35,7 +36,10 @@ def rebase(order: Order, board: Blackboard, store: Store, config: Config) -> Job
     elif store.tree_of(onto) != store.tree_of(base):
         sides = [store.commit(store.tree_of(it), [base], it, identity) for it in (onto, job.start)]
         tree, conflicts = store.merge_trees(*sides)
-        details = {"conflicts": conflicts, "news": "" if job.tips else _news(store, base, onto)}
+        details = {"conflicts": conflicts, "news": ""}
+        if not job.tips:
+            clashes = _clashes(store, sides, job.start) if conflicts else ""
+            details["news"] = f"{clashes}\n\n{_news(store, base, onto)}".strip()
     commit = store.commit(tree, [onto], order.workflow.title, identity)
     return order.report(
         JobFinished,
@@ -128,6 +132,17 @@ def _at_hand(order: Order, store: Store, made: str, tip: str) -> str:
 
 def _parent(store: Store, commit: str) -> str:
     return store.resolve(f"{commit}^")
+
+
+def _clashes(store: Store, sides: Sequence[str], change: str) -> str:
+    """git's account of each conflict, since many leave no markers: a binary file, a deleted one."""
+    said = store.git.run("merge-tree", "--write-tree", *sides, check=False).stdout
+    text = said.decode(errors="replace")
+    for side, name in zip(sides, ("the branch", "your change"), strict=True):
+        text = text.replace(f" {side}", f" {name}").replace(f"({side}", f"({name}")
+    lines = [printable(it) for it in text.splitlines() if it.startswith(("CONFLICT", "warning"))]
+    heading = f"Where there are no markers, git kept one side. Your change was {change[:12]}."
+    return "\n".join([heading, *lines[:_MOST_NEWS]])
 
 
 def _news(store: Store, base: str, onto: str) -> str:

@@ -6,7 +6,7 @@ from pathlib import Path
 from holt.blackboard.records import Workflow
 from holt.service import recalling
 from holt.service.base import Service
-from holt.service.results import result_of
+from holt.service.results import result_of, warn_if_moved
 from holt.workspace.all_or_nothing import sole_use
 from holt.workspace.applying import ALREADY, apply_result, holds_exactly
 
@@ -38,6 +38,7 @@ def apply(service: Service, prefix: str) -> Applied:
         )
     elif workflow.state != "succeeded":
         service.warn(f"its revision is {workflow.state}, so this is the result from before that.")
+    warn_if_moved(service, workflow)
     with sole_use(workspace, service.say):
         action = apply_result(workspace, state)
         branch, head = workspace._branch(), workspace.head()

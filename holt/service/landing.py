@@ -8,7 +8,7 @@ from holt.blackboard.messages import Action
 from holt.blackboard.records import Event, Workflow
 from holt.blackboard.state import JobKind, LandingStage, WorkflowState
 from holt.errors import NotFoundError
-from holt.service import inbox, steering, workflows
+from holt.service import inbox, results, steering, workflows
 from holt.service.base import Service
 from holt.text import suggestion
 from holt.workspace import branches
@@ -41,7 +41,10 @@ def land(
     on_event: Callable[[Event], object] = lambda event: None,
 ) -> list[Landed]:
     """Queue results, in this order, and stay until each has landed, failed or must wait."""
-    ids = list(dict.fromkeys(service.board.workflow(it).id for it in prefixes))
+    named = {it.id: it for it in map(service.board.workflow, prefixes)}
+    for workflow in (it for it in named.values() if it.state == "succeeded"):
+        results.warn_if_moved(service, workflow)
+    ids = list(named)
     if onto:
         _require_branch(service, onto := onto.removeprefix("refs/heads/"))
     refusals, cursor = steering.act_on_all(

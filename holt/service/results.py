@@ -78,6 +78,19 @@ def reports_folder(service: Service) -> Path:
     return private_folder(service.instance._folder / "reports")
 
 
+def warn_if_moved(service: Service, workflow: Workflow) -> None:
+    """Say that commits which the user added to a result's branch are no part of the result."""
+    if not (workflow.branch and workflow.commit):
+        return
+    beyond = (f"refs/heads/{workflow.branch}", f"^{workflow.commit}", "^HEAD", "--")
+    if service.project._git.maybe("rev-list", "-1", *beyond):
+        service.warn(
+            f"{workflow.branch} has commits of yours, which are left out: only the result, "
+            f"{workflow.commit[:8]}, passed the gates. They stay on that branch, and "
+            f"`holt gate {workflow.branch}` checks them."
+        )
+
+
 def result_of(state: WorkflowState) -> str:
     workflow, short = state.workflow, state.workflow.id[:8]
     if not workflow.commit:

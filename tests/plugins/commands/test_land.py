@@ -83,6 +83,28 @@ class Landing(LandTest):
         self.assertEqual(len(self.jobs("last", "Coder")), 3)
         self.assert_all_gated(moved)
 
+    def test_conflicts_that_leave_no_markers_are_explained(self):
+        self.begin()
+        mend = 'case $input in *moved?as[i]de*) mv x~* notes;; *) echo "$input" >told;; esac'
+        self.result(f"echo two >>words; echo mine >x #rework: {mend}")
+        self.git("rm", "-q", "words")
+        self.project.commit({"x/y": "a folder now\n"})
+        self.land("last")
+        self.assertEqual(self.git("show", "main:notes"), "mine")
+        told = self.git("show", "main:told")
+        self.assertIn("words deleted in the branch and modified in your change", told)
+
+    def test_the_users_commits_on_a_results_branch_are_left_out_with_a_warning(self):
+        self.begin()
+        for command in ("land", "apply"):
+            branch = self.forage(f"echo a >{command}")["branch"]
+            self.git("switch", "-q", branch)
+            mine = self.project.commit({"mine": "1"})
+            self.git("switch", "-q", "main")
+            self.assertIn(f"{branch} has commits of yours", self.holt(command, "last").stderr)
+            self.assertEqual(self.git("ls-files", "mine", command), command)
+            self.assertEqual(self.git("rev-parse", branch), mine)
+
     def test_a_writer_cannot_dodge_a_conflict_by_going_back_to_its_old_base(self):
         self.begin(orchestrator={"max_review_iterations": 2})
         self.result(f"echo mine >words #rework: git reset --hard {self.base}; date +%N >words")
