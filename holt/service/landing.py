@@ -42,11 +42,12 @@ def land(
 ) -> list[Landed]:
     """Queue results, in this order, and stay until each has landed, failed or must wait."""
     named = {it.id: it for it in map(service.board.workflow, prefixes)}
-    for workflow in (it for it in named.values() if it.state == "succeeded"):
+    for workflow in (it for it in named.values() if it.state == "succeeded" and not it.parent_id):
         results.warn_if_moved(service, workflow)
+        _warn_if_dropped(service, service.board._state(workflow.id))
     ids = list(named)
     if onto:
-        _require_branch(service, onto := onto.removeprefix("refs/heads/"))
+        onto = _branch_named(service, onto.removeprefix("refs/heads/"))
     refusals, cursor = steering.act_on_all(
         service, Action.LAND, [*_merged_before(service, ids), *ids], branch=onto
     )
@@ -109,7 +110,8 @@ def _queues(service: Service) -> list[list[str]]:
     return [json.loads(text) for text in board._connection.read("HVALS", board._keys.queues)]
 
 
-def _require_branch(service: Service, branch: str) -> None:
+def _branch_named(service: Service, branch: str) -> str:
+    """The branch that a name stands for. Moving an alias would pass over who has it checked out."""
     git = service.project._git
     if not branches.tip_of(git, branch) and branch != service.project._branch():
         known = git("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads").splitlines()
@@ -118,6 +120,19 @@ def _require_branch(service: Service, branch: str) -> None:
             f"Results land on a local branch that exists{suggestion(branch, known)}.",
             "Make it first:\n  git branch NAME START",
         )
+    aliased = git.maybe("symbolic-ref", "--quiet", f"refs/heads/{branch}")
+    return (aliased or branch).removeprefix("refs/heads/")
+
+
+def _warn_if_dropped(service: Service, state: WorkflowState) -> None:
+    """Say so if the user has taken a landed commit off its branch, since nothing lands twice."""
+    if (landing := state.landing) and landing.stage is LandingStage.LANDED:
+        asking = ("merge-base", "--is-ancestor", landing.final, f"refs/heads/{landing.branch}")
+        if service.project._git.maybe(*asking) is None:
+            service.warn(
+                f"{state.workflow.id[:8]} has landed before, but {landing.branch} no longer holds "
+                f"{landing.final[:8]}. If its change is gone too, `holt apply` takes it again."
+            )
 
 
 def _outcome(state: WorkflowState, obstacles: dict[str, str]) -> Landed:

@@ -195,6 +195,23 @@ class CheckedOut(LandTest):
         self.assertEqual(self.git("diff", "--name-only", self.base), "a\nb")
         self.assertEqual(self.git("status", "--porcelain"), "")
 
+    def test_an_alias_and_a_tag_of_the_same_name_do_not_hide_it(self):
+        self.begin()
+        self.git("symbolic-ref", "refs/heads/master", "refs/heads/main")
+        self.git("tag", "main")
+        for name, flags in (("a", ()), ("b", ("--onto", "master"))):
+            self.land(self.result(f"echo {name} >{name}"), *flags)
+            self.assertEqual((self.root / name).read_text(), f"{name}\n")
+
+    def test_a_landed_commit_that_the_user_dropped_is_named_and_can_be_applied(self):
+        self.begin()
+        self.land(self.result("echo a >a"))
+        self.assertNotIn("no longer", self.holt("land", "last").stderr)
+        self.git("reset", "-q", "--hard", "HEAD~")
+        self.assertIn("main no longer holds", self.holt("land", "last").stderr)
+        self.holt("apply", "last")
+        self.assertEqual((self.root / "a").read_text(), "a\n")
+
     def test_the_users_files_are_never_overwritten(self):
         self.begin()
         self.result("echo agent >words; echo agent >notes")
