@@ -99,6 +99,8 @@ class Namespace:
         self.create("PersistentVolume", self.name, spec=volume)
         claim = {"accessModes": modes, "resources": {"requests": size}, "volumeName": self.name}
         self.create("PersistentVolumeClaim", "cache", spec=claim)
+        # Binding can take longer than a trial pod waits.
+        self.kubectl("wait", "pvc/cache", "--for=jsonpath={.status.phase}=Bound", "--timeout=120s")
         return "cache"
 
     def close(self):
