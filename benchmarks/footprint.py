@@ -10,6 +10,7 @@ JOBS = int(os.environ.get("HOLT_BENCH_JOBS", "10000"))
 _OURS = ("supervisor", "orchestrator", "pups")
 _IDLE_SECONDS = 20
 _AT_ONCE = 50
+_WARM_UP = 2500  # past `archive.keep`, where the pups load SQLite once
 
 
 def measure() -> Iterator[Row]:
@@ -35,7 +36,7 @@ def measure() -> Iterator[Row]:
         idle = megabytes(*_OURS, "redis")
         yield alone("Idle, 20 agents: memory", f"{idle:.0f} MB", "< 150 MB", idle < 150)
         yield alone("Idle, 20 agents: one core", f"{percent:.2f}%", "< 1%", percent < 1)
-        run_jobs(500)
+        run_jobs(_WARM_UP)
         warm, record = megabytes(*_OURS), megabytes("redis")
         run_jobs(JOBS)
         after, grown = megabytes(*_OURS), megabytes("redis") - record
