@@ -12,6 +12,7 @@ from holt.jobs.outcome import Outcome
 from holt.text import first_line
 from holt.workspace.harvesting import harvest
 from holt.workspace.store import Store, identity_of
+from holt.workspace.sweeping import cut_deep
 
 
 def collect(context: JobContext, outcome: Outcome) -> JobResult:
@@ -19,10 +20,16 @@ def collect(context: JobContext, outcome: Outcome) -> JobResult:
     if not job.is_writer:
         outcome, named = _with_commit(job, store, outcome, job.start)
         return unchanged(job, store, outcome, named)
+    too_deep = cut_deep(context.checkout.tree)
     redacted, in_history = leaks.scrub_checkout(
         context.checkout, store, context.secrets, context.opened_ns
     )
     found = harvest(context.checkout, _commit_message(job, outcome), identity_of(job.agent.name))
+    if too_deep:
+        found.objections.append(
+            f"The work has paths too long for this system, under: {first_line(too_deep[0], 100)}\n"
+            "Their deepest folders have been dropped. Remove the rest."
+        )
     head, payload = found.commit, (outcome.payload or "").strip()
     if in_history:
         context.log.note(

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from holt.blackboard.state import JobKind, WorkflowState
+from holt.receipts.gates import verdict_of
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,7 +43,7 @@ def _contender(state: WorkflowState, is_winner: bool) -> Contender:
         state=workflow.state,
         phase=workflow.phase,
         is_winner=is_winner,
-        verdicts={role: "passed" if it.approves else "rejected" for role, (_, it) in last.items()},
+        verdicts={role: verdict_of(it.approves, job.details) for role, (job, it) in last.items()},
         doubts=sum(len(job.details.get("doubts", ())) for job, _ in last.values()),
         changed_lines=sizes[-1] if sizes else None,
         cost_usd=workflow.cost_usd,

@@ -19,7 +19,7 @@ from holt.workspace.index import MODE, OBJECT_ID, Entry, Unsure, read_index
 from holt.workspace.staging import as_input
 from holt.workspace.stamp import stamp_of
 from holt.workspace.store import Store
-from holt.workspace.sweeping import disarm, sweep
+from holt.workspace.sweeping import cut_deep, disarm, sweep
 from holt.workspace.users_view import View
 
 
@@ -85,6 +85,7 @@ class Checkout:
                 entries = self._reuse(before, tree_id, sparse)
         # git does not rewrite a file for a new rule on its line endings.
         if entries is None or _attributes_in(entries) != before.attributes:
+            cut_deep(self.tree)
             sweep(self.tree, {}, 0)
             remove(self._index)
             entries = self._read_tree(tree_id, sparse)

@@ -126,7 +126,11 @@ class _Harvester:
             staging.skip_absent(left_out)
         if checkout.large_files.in_use() or checkout.large_files.is_installed:
             checkout.large_files.put_away(staging.git, checkout.tree, self._laid.plain_files)
-        staging.git("add", "--all")
+        if refused := staging.add_all():
+            found.objections.append(
+                f"The work has paths that git refuses to store: {some(refused)}\n"
+                "They have been dropped. Reach the goal without them."
+            )
         if head == self._start:
             self._delta = staging.small_tree()
         tree = self._delta.tree if self._delta else staging.git("write-tree")

@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from holt.files import is_plain_path
-from holt.git.command import Git
+from holt.git.command import Git, GitError
 from holt.workspace import small_commits
 from holt.workspace.agent_repository import open_file, read_file
 from holt.workspace.small_commits import Change, Delta
@@ -45,6 +45,20 @@ class Staging:
         self._before = git.with_env(GIT_INDEX_FILE=scratch / "before")
         for name in ("index", "before"):
             shutil.copy2(git.env["GIT_INDEX_FILE"], scratch / name)
+
+    def add_all(self) -> list[str]:
+        """Stage every file. Delete and return those whose names git refuses, such as `git~1/a`."""
+        try:
+            self.git("add", "--all")
+            return []
+        except GitError:
+            said = os.fsdecode(self.git.run("add", "--all", "--ignore-errors", check=False).stderr)
+        left = self.git.paths("ls-files", "-zom", "--exclude-standard")
+        refused = [path for path in left if f"invalid path '{path}'" in said]
+        for path in refused:
+            (self._tree / path).unlink()
+        self.git("add", "--all")
+        return refused
 
     def small_tree(self) -> Delta | None:
         """Store what is staged as a tree, unless that is better left to `git write-tree`."""

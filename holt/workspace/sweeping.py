@@ -42,6 +42,22 @@ def disarm(tree: Path) -> Disarmed:
     return Disarmed(repositories, has_attributes)
 
 
+def cut_deep(tree: Path) -> list[str]:
+    """Remove the folders whose files no path can name, as a copy into itself leaves. List them."""
+    longest, top = os.pathconf(tree, "PC_PATH_MAX"), os.fsencode(tree)
+    folders, cut = [top], []
+    while folders:
+        if not os.access(folder := folders.pop(), os.R_OK | os.W_OK | os.X_OK):
+            os.chmod(folder, _usual_mode(tree))
+        entries = list(os.scandir(folder))
+        if any(len(it.path) >= longest for it in entries):
+            remove(Path(os.fsdecode(folder)))
+            cut.append(os.fsdecode(os.path.relpath(folder, top)))
+        else:
+            folders += [it.path for it in entries if it.is_dir(follow_symlinks=False)]
+    return cut
+
+
 def sweep(tree: Path, entries: Mapping[bytes, Entry], laid_ns: int) -> list[bytes]:
     """Remove all but the index's files that are as they were laid. Return the paths now missing.
 

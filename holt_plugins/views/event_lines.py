@@ -64,6 +64,8 @@ def _news(event: Event) -> str | None:
             )
             clash = f"; it conflicts in {', '.join(data['conflicts'])}" * bool(data["conflicts"])
             return f"• put on top of {under}{clash}"
+        case "review_approved" if data.get("not_applicable"):
+            return f"• {data['reviewer_role']} does not apply: none of its paths changed"
         case "review_approved":
             return f"✓ {data['reviewer_role']} approved"
         case "review_rejected":

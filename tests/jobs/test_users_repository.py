@@ -221,6 +221,19 @@ class NothingVanishes(JobTest):
         self.assertIn("inside the submodule lib", warnings(result))
         self.assertRegex(*self.kept(result, "edited"), "-submodule-1$")
 
+    def test_paths_that_cannot_be_stored_cost_neither_the_rest_nor_the_next_job(self):
+        name = "d" * 200
+        deep = f"mkdir {name}; for n in $(seq 25); do mkdir up; mv {name} up; mv up {name}; done"
+        for script, reason in (
+            (deep, "too long for this system, under: ddd"),
+            ("mkdir git~1; touch git~1/a; ln -s x .gitmodules", "store: .gitmodules, git~1/a\n"),
+        ):
+            result = self.succeed(writer(f"{script}; touch x", then=emit("Note")))
+            self.assertEqual(self.changed(result), ["x"])
+            self.assertIn(reason, result.objection)
+        self.approve(check(deep))
+        self.approve(check(f"test ! -e {name}"), start=self.base)
+
     def test_a_very_large_file_is_named(self):
         result = self.succeed(writer("truncate -s 51M dump; touch small", then=LEAVE))
         self.assertEqual(warnings(result), "The change adds very large files: dump (51 MiB).")

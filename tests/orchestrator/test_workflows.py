@@ -78,6 +78,14 @@ class Workflows(HoltTest):
         self.up({"Coder": coder, "Tests": check("test -e x")}, {".gitignore": "*.log\n"})
         self.assertEqual(self.show(self.forage(), "a.log"), "made")
 
+    def test_a_gate_that_does_not_apply_is_never_shown_as_passed(self):
+        self.up({"Coder": writer("touch x"), "Api": check("false", paths=["api/"])})
+        said = self.holt("forage", "--wait", "--best-of", "2", "a goal").stderr
+        self.assertIn("Api does not apply", said)
+        self.assertNotIn("approved", said)
+        for contender in self.json("status", "last")["contenders"]:
+            self.assertEqual(contender["verdicts"], {"Api": "not_applicable"})
+
     def test_parallel_work_is_merged_or_else_both_sides_are_kept(self):
         text = "case $input in *clash*) file=same;; *) file=$HOLT_AGENT_NAME;; esac; echo $HOLT_AGENT_NAME > $file"
         agents = {name: writer(text, {"GoalDefined": "claim"}) for name in "AB"}

@@ -44,7 +44,9 @@ def refuse(turn: Turn, target: Node, objection: str) -> None:
 def announce_verdict(turn: Turn, target_id: str, review: Node, payload: str) -> None:
     about = {"original_artefact_id": target_id, "reviewer_role": review.role}
     if review.approves:
-        turn.emit("review_approved", **about)
+        job = turn.state.jobs.get(review.job_id)
+        skipped = {"not_applicable": True} if job and job.details.get("not_applicable") else {}
+        turn.emit("review_approved", **about, **skipped)
     else:
         start = payload[:201].encode(errors="replace")
         feedback = start[:200].decode(errors="ignore") + ("..." if len(start) > 200 else "")
