@@ -50,7 +50,7 @@ def collect(context: JobContext, outcome: Outcome) -> JobResult:
         store.keep(ref, kept[ref])
     if aside:
         found.warnings.append(f"Work outside the result is kept at {', '.join(aside)}.")
-    reasons = (objections.to(job, store, commit, redacted), *found.objections)
+    reasons = (objections.to(job, store, commit, redacted, bool(aside)), *found.objections)
     return JobResult(
         outcome=_with_warnings(context, outcome, found.warnings),
         commit=commit,

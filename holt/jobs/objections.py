@@ -13,7 +13,9 @@ _SET_ASIDE = re.compile(r"~[0-9a-f]{40,64}$")
 _PROSE = (".md", ".rst", ".adoc")
 
 
-def to(job: Job, store: Store, commit: str, redacted: Mapping[str, Sequence[str]]) -> str:
+def to(
+    job: Job, store: Store, commit: str, redacted: Mapping[str, Sequence[str]], has_side_work: bool
+) -> str:
     """Feedback for the writer, or '' if there is nothing to object to.
 
     `redacted` names the secrets that were taken out of each path.
@@ -22,7 +24,12 @@ def to(job: Job, store: Store, commit: str, redacted: Mapping[str, Sequence[str]
         return ""
     leaks = _leaks(store.changed_paths(job.base, commit), redacted) if redacted else ""
     protected = _protected(protected_paths(store, job.base, commit, job.config.protect))
-    unresolved = (_markers(job, store, commit), _set_aside(job, store, commit))
+    # A stash that did not pop cleanly stays. With no such sign, markers may be a test's data.
+    suspects = _marked(job, store, commit) if has_side_work else []
+    unresolved = (
+        _markers(job, store, commit, [*job.conflicts, *suspects]),
+        _set_aside(job, store, commit),
+    )
     reasons = (_undone(job, store, commit), leaks, protected, *unresolved)
     return "\n\n".join(reason for reason in reasons if reason)
 
@@ -78,7 +85,15 @@ def _protected(touched: Sequence[str]) -> str:
     )
 
 
-def _markers(job: Job, store: Store, commit: str) -> str:
+def _marked(job: Job, store: Store, commit: str) -> list[str]:
+    """The files in which this job added or removed the first line of a conflict."""
+    trees = store.tree_of(job.start), store.tree_of(commit)
+    # It fails where a partial clone lacks a file, which the job then cannot have edited.
+    found = store.git.maybe("diff-tree", "-r", "-z", "--name-only", "-G^<{7} ", *trees)
+    return (found or "").split("\0")[:-1]
+
+
+def _markers(job: Job, store: Store, commit: str, paths: Sequence[str]) -> str:
     """Object to the markers of a conflict that are still there."""
 
     def count(path: str, at: str) -> int:
@@ -86,7 +101,7 @@ def _markers(job: Job, store: Store, commit: str) -> str:
         # In prose, a row of equals signs underlines a heading.
         return sum(it != b"=======" or not path.endswith(_PROSE) for it in _MARKER.findall(text))
 
-    left = [path for path in job.conflicts if count(path, commit) > count(path, job.base)]
+    left = [path for path in dict.fromkeys(paths) if count(path, commit) > count(path, job.base)]
     if not left:
         return ""
     return (

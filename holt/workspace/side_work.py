@@ -12,6 +12,7 @@ _MOST_REFS, _MOST_APART, _DEEPEST = 2000, 20, 8
 _UNFINISHED = {
     "rebase-merge/orig-head": "rebase",
     "rebase-apply/orig-head": "rebase",
+    "rebase-apply/last": "am",
     "MERGE_HEAD": "merge",
     "CHERRY_PICK_HEAD": "cherry-pick",
     "REVERT_HEAD": "revert",

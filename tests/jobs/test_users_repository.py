@@ -212,6 +212,16 @@ class NothingVanishes(JobTest):
             self.assertIn(f"in the middle of a git {operation}", result.objection)
             self.assertTrue(self.kept(result, "later") and self.kept(result, "theirs"))
 
+    def test_a_stash_or_a_patch_that_conflicted_is_sent_back(self):
+        other = "echo ours > README; git commit -qam b"
+        pop = f"echo theirs > README; git stash -q; {other}; git stash pop >&2 || :"
+        self.assertIn("conflict markers: README\n", self.succeed(writer(pop)).objection)
+        self.assertEqual(self.succeed(writer(f"{pop}; echo both > README")).objection, "")
+        self.assertEqual(self.succeed(writer("echo '<<<<<<< ours' > sample")).objection, "")
+        patch = "echo 1 > README; git commit -qam a; git format-patch -1 --stdout > /tmp/p"
+        am = writer(f"{patch}; {other}; git am /tmp/p >&2 || :", then=LEAVE)
+        self.assertIn("in the middle of a git am", self.succeed(am).objection)
+
     def test_edits_in_a_submodule_are_kept_apart(self):
         library = self.enterContext(QuickProject())
         library.commit({"l": "old", ".gitignore": "*.o"})
