@@ -65,9 +65,8 @@ class Workspace:
     def _branch(self) -> str:
         """The branch that is checked out, or '' for a detached HEAD."""
         # --short would say heads/v1 if there is also a tag v1.
-        return (self._git.maybe("symbolic-ref", "--quiet", "HEAD") or "").removeprefix(
-            "refs/heads/"
-        )
+        ref = self._git.maybe("symbolic-ref", "--quiet", "HEAD") or ""
+        return ref.removeprefix("refs/heads/")
 
     def _git_path(self, name: str) -> Path:
         return self.root / self._git("rev-parse", "--git-path", name)
