@@ -10,6 +10,7 @@ from typing import Any
 from holt.blackboard.client import Blackboard
 from holt.blackboard.daemon import through_outages
 from holt.blackboard.messages import JobFinished
+from holt.blackboard.state import JobKind
 from holt.config.model import Config
 from holt.errors import HoltError
 from holt.git.refs import result_ref
@@ -34,7 +35,8 @@ def rebase(order: Order, board: Blackboard, store: Store, config: Config) -> Job
     if _was_merged(order, store, onto):
         tree = store.tree_of(onto)
     elif store.tree_of(onto) != store.tree_of(base):
-        sides = [store.commit(store.tree_of(it), [base], it, identity) for it in (onto, job.start)]
+        old = _applied_earlier(order, board, store, onto) or base
+        sides = [store.commit(store.tree_of(it), [old], it, identity) for it in (onto, job.start)]
         tree, conflicts = store.merge_trees(*sides)
         details = {"conflicts": conflicts, "news": ""}
         if not job.tips:
@@ -114,6 +116,24 @@ def _was_merged(order: Order, store: Store, onto: str) -> bool:
     """Whether the user has merged this very result by hand."""
     result = _result(order, store, order.job.start)
     return bool(result and onto != order.workflow.base and store.is_ancestor(result, onto))
+
+
+def _applied_earlier(order: Order, board: Blackboard, store: Store, onto: str) -> str:
+    """The newest result from before a revision that the user has merged by hand, or ''.
+
+    Only what is new since then lands, or what the revision took back would stay.
+    """
+    if order.workflow.parent_id:
+        return ""
+    jobs = through_outages(lambda: board._state(order.workflow.id)).jobs.values()
+    for job in reversed([it for it in jobs if it.kind is JobKind.DELIVER][:-1]):
+        result = store.resolve(result_ref(order.workflow.id, job.id))
+        if not result or _parent(store, result) != order.workflow.base:
+            continue
+        unchanged: tuple[str, list[str]] = (store.tree_of(onto), [])  # as after a squash
+        if store.is_ancestor(result, onto) or store.merge_trees(onto, result) == unchanged:
+            return result
+    return ""
 
 
 def _result(order: Order, store: Store, commit: str) -> str:

@@ -157,6 +157,19 @@ class Landing(LandTest):
         self.assertEqual(self.land("last")[0]["commit"], head)
         self.assertEqual(self.git("rev-parse", "main"), head)
 
+    def test_of_a_revision_only_what_is_new_since_the_applied_result_lands(self):
+        self.begin()
+        for name, flag in (("a", "--no-ff"), ("b", "--squash")):
+            done = self.forage(f"echo 1 | tee gone >{name} #rework: rm gone; echo 2 >{name}")
+            self.git("merge", "--no-commit", flag, done["branch"])
+            merged = self.project.commit({})
+            self.holt("revise", "last", "again", "--wait")
+            self.land("last")
+            self.assertEqual(self.git("ls-files", "gone", name), name)
+            self.assertEqual(self.git("show", f"main:{name}"), "2")
+            self.assertEqual(len(self.jobs("last", "Coder")), 2)
+            self.assert_all_gated(merged)
+
     def test_onto_takes_the_change_alone_to_another_branch(self):
         self.begin()
         self.git("branch", "release")
