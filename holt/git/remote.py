@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 
 from holt.errors import HoltError, UsageError
 from holt.git.command import QUIET_FETCH, GitError, users_git
+from holt.git.commits import is_ancestor
 from holt.text import tail
 
 # How the user reaches a host and signs. No hook, filter or push setting of theirs comes along.
@@ -125,10 +126,7 @@ class PrivateClone:
         self.users(*QUIET_FETCH, "--update-shallow", self.git.cwd, f"+{ref}:{kept_as}")
 
     def contains(self, tip: str, commit: str) -> bool:
-        return (
-            bool(tip and commit)
-            and self.git.maybe("merge-base", "--is-ancestor", commit, tip) is not None
-        )
+        return bool(tip and commit) and is_ancestor(self.git, commit, tip)
 
     def talk(self, doing: str, *args: str) -> str:
         """Run a command that reaches the remote."""

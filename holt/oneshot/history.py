@@ -14,6 +14,7 @@ from pathlib import Path
 
 from holt.files import holt_home, locked, private_folder, remove, write_atomically
 from holt.git.command import Git
+from holt.git.commits import is_ancestor
 from holt.workspace.store import PROMISOR, Store
 
 _SMALLEST_KEPT = 1 << 20  # less than this is packed anew each time
@@ -54,7 +55,7 @@ def _link_kept(git: Git, cache: Path, store: Store, commit: str) -> list[str]:
             with contextlib.suppress(OSError, ValueError):  # a crash may have left half of it
                 size, tip, *needs = (entry / _RECORD).read_text().split()
                 is_whole = int(size) == _size(entry) and set(needs) <= set(tips)
-                if is_whole and git.maybe("merge-base", "--is-ancestor", tip, commit) is not None:
+                if is_whole and is_ancestor(git, tip, commit):
                     _link_pack(entry, store.path / "objects/pack")
                     os.utime(entry)
                     tips.append(tip)

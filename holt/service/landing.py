@@ -8,6 +8,7 @@ from holt.blackboard.messages import Action
 from holt.blackboard.records import Event, Workflow
 from holt.blackboard.state import JobKind, LandingStage, WorkflowState
 from holt.errors import NotFoundError
+from holt.git.commits import is_ancestor
 from holt.service import inbox, results, steering, workflows
 from holt.service.base import Service
 from holt.text import suggestion
@@ -126,13 +127,13 @@ def _branch_named(service: Service, branch: str) -> str:
 
 def _warn_if_dropped(service: Service, state: WorkflowState) -> None:
     """Say so if the user has taken a landed commit off its branch, since nothing lands twice."""
-    if (landing := state.landing) and landing.stage is LandingStage.LANDED:
-        asking = ("merge-base", "--is-ancestor", landing.final, f"refs/heads/{landing.branch}")
-        if service.project._git.maybe(*asking) is None:
-            service.warn(
-                f"{state.workflow.id[:8]} has landed before, but {landing.branch} no longer holds "
-                f"{landing.final[:8]}. If its change is gone too, `holt apply` takes it again."
-            )
+    if not (landing := state.landing) or landing.stage is not LandingStage.LANDED:
+        return
+    if not is_ancestor(service.project._git, landing.final, f"refs/heads/{landing.branch}"):
+        service.warn(
+            f"{state.workflow.id[:8]} has landed before, but {landing.branch} no longer holds "
+            f"{landing.final[:8]}. If its change is gone too, `holt apply` takes it again."
+        )
 
 
 def _outcome(state: WorkflowState, obstacles: dict[str, str]) -> Landed:

@@ -6,6 +6,7 @@ import tempfile
 from holt.blackboard.state import JobKind, WorkflowState
 from holt.errors import HoltError
 from holt.git.command import NO_HOOKS, Git, users_identity
+from holt.git.commits import is_ancestor
 from holt.git.refs import result_ref
 from holt.workspace.all_or_nothing import Undo, interrupts_noted, uninterrupted
 from holt.workspace.delivery import diff_range
@@ -90,7 +91,7 @@ def _take(workspace: Workspace, git: Git, verb: str, target: str, undo: Undo) ->
 
 
 def _is_in_history(git: Git, commit: str) -> bool:
-    return git.maybe("merge-base", "--is-ancestor", commit, "HEAD") is not None
+    return is_ancestor(git, commit, "HEAD")
 
 
 def _applied_earlier(git: Git, state: WorkflowState, base: str) -> str:

@@ -6,12 +6,13 @@ import os
 import re
 import tempfile
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from holt.errors import HoltError
 from holt.files import locked, private_folder, write_atomically
 from holt.git.command import QUIET_FETCH, Git, GitError, bare_git
+from holt.git.commits import is_ancestor
 from holt.workspace import loose, small_commits
 from holt.workspace.copying import copy_commit, copy_pack
 from holt.workspace.repository import Workspace
@@ -61,6 +62,14 @@ class Store:
         with open(self.path / "config", "a") as config:
             config.write(_CONFIG)
         (self.path / "holt-ready").write_text(object_format)
+
+    @contextlib.contextmanager
+    def git_in(self, folder: Path) -> Iterator[Git]:
+        """git for staging a folder's files in this store, with an empty index of its own."""
+        with tempfile.TemporaryDirectory(prefix="holt-") as scratch:
+            yield Git(folder, self.git.env).with_env(
+                GIT_INDEX_FILE=Path(scratch, "index"), GIT_WORK_TREE=folder
+            )
 
     def tree_of(self, commit: str) -> str:
         return delta.tree if (delta := self._delta_of(commit)) else self._tree_of(commit)
@@ -198,7 +207,7 @@ class Store:
     def is_ancestor(self, older: str, newer: str) -> bool:
         if older and (delta := self._delta_of(newer)) and delta.parent == older:
             return True
-        return self.git.maybe("merge-base", "--is-ancestor", older, newer) is not None
+        return is_ancestor(self.git, older, newer)
 
     def changed_paths(self, old: str, new: str) -> list[str]:
         if (delta := self._delta_of(new)) and delta.parent == old:

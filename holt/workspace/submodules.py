@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from holt.files import is_plain_path
-from holt.git.command import Git, users_git
+from holt.git.command import users_git
 from holt.workspace.store import Store
 
 
@@ -50,10 +50,7 @@ def commit_edits(
     now = files_in(folder)
     if now == before:
         return ""
-    with tempfile.TemporaryDirectory(prefix="holt-") as scratch:
-        git = Git(folder, store.git.env).with_env(
-            GIT_INDEX_FILE=Path(scratch, "index"), GIT_WORK_TREE=folder
-        )
+    with store.git_in(folder) as git:
         wanted = {*git.paths("ls-files", "-zo", "--exclude-standard"), *before}
         paths = [path for path in now if path in wanted and now[path] != before.get(path)]
         deleted = sorted(before.keys() - now.keys())

@@ -1,10 +1,8 @@
 """The linked worktrees that an agent added inside its checkout: side work, not new folders."""
 
-import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
-from holt.git.command import Git
 from holt.workspace.agent_repository import names_in, read_head
 from holt.workspace.store import Store
 
@@ -17,10 +15,7 @@ def heads_of(git_dir: Path) -> dict[str, str]:
 
 def commit_edits(folder: Path, head: str, store: Store, identity: Mapping[str, str]) -> str:
     """A commit of what a worktree holds beyond `head`, or '' if it is clean."""
-    with tempfile.TemporaryDirectory(prefix="holt-") as scratch:
-        git = Git(folder, store.git.env).with_env(
-            GIT_INDEX_FILE=Path(scratch, "index"), GIT_WORK_TREE=folder
-        )
+    with store.git_in(folder) as git:
         git("read-tree", store.tree_of(head))
         git("add", "--all")
         tree = git("write-tree")
